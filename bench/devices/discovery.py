@@ -1,0 +1,61 @@
+"""From --arch and --device to a device, or to the reason why not."""
+
+import importlib.util
+import platform
+
+from bench import architectures
+from bench.devices import host, nvidia, opencl
+from bench.devices.target import Target
+from bench.errors import RequestError
+
+
+def cpu() -> Target:
+    return Target(backend="cpu", arch="cpu", name=host.cpu_name(), vendor=host.cpu_vendor())
+
+
+def gpus() -> list[Target]:
+    """The visible CUDA and ROCm devices. One that is there but unusable is an error."""
+    return nvidia.cards()
+
+
+def resolve(arch: str, index: int) -> Target:
+    arch = architectures.parse(arch)
+    if arch == "cpu":
+        found = [cpu()]
+    elif arch == "opencl":
+        found = opencl.cards()
+    else:
+        found = gpus() or (opencl.cards() if arch == "auto" else [])
+    if not found and arch != "auto":
+        raise RequestError(
+            f"No {arch} device here: found no such GPU on this {platform.machine()} machine. "
+            "Check its driver with `invoke doctor`, or run with --arch cpu."
+        )
+    found = found or [cpu()]
+    if not 0 <= index < len(found):
+        listed = ", ".join(f"{number} ({each.name})" for number, each in enumerate(found))
+        raise RequestError(f"No device {index} here. --device takes {listed}.")
+    target = found[index]
+    if arch not in ("auto", target.arch):
+        raise RequestError(_other_architecture(arch, target, found))
+    if target.has_cupy and not importlib.util.find_spec("cupy"):
+        raise RequestError(
+            f"{target.name} needs CuPy, which is not installed. "
+            f"Run `pip install '.[{cupy_extra(target)}]'` in the checkout, or use --arch cpu."
+        )
+    return target
+
+
+def cupy_extra(target: Target) -> str:
+    if target.backend == "hip":
+        return "rocm"
+    return f"cuda{architectures.cuda_major(target.arch, nvidia.cuda_version()[0])}"
+
+
+def _other_architecture(arch: str, chosen: Target, found: list[Target]) -> str:
+    if others := [str(number) for number, each in enumerate(found) if each.arch == arch]:
+        return f"{chosen.name} is {chosen.arch}, not {arch}. Add --device {' or '.join(others)}."
+    return (
+        f"No {arch} device here: found {chosen.arch} ({chosen.name}). "
+        f"Run with --arch {chosen.arch}, or leave --arch out."
+    )

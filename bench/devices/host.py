@@ -1,0 +1,122 @@
+"""The host: its CPU, what this process may use of it, and what else runs there."""
+
+import os
+import platform
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from bench.results.record import Device
+
+CGROUP = Path("/sys/fs/cgroup")
+
+
+def read_text(path: Path | str) -> str | None:
+    """A file of /sys or /proc, which may be absent or closed to this user."""
+    try:
+        return Path(path).read_text().strip()
+    except OSError:
+        return None
+
+
+@cache
+def _cpuinfo() -> dict[str, str]:
+    first_core = (read_text("/proc/cpuinfo") or "").split("\n\n")[0]
+    lines = (line.partition(":") for line in first_core.splitlines())
+    return {name.strip(): value.strip() for name, _, value in lines}
+
+
+def _sysctl(name: str) -> str:
+    return subprocess.run(["sysctl", "-n", name], capture_output=True, text=True).stdout.strip()
+
+
+def cpu_name() -> str:
+    if sys.platform == "darwin":
+        return _sysctl("machdep.cpu.brand_string")
+    return _cpuinfo().get("model name") or platform.processor() or platform.machine()
+
+
+def cpu_vendor() -> str:
+    vendor = _cpuinfo().get("vendor_id", "")
+    return {"GenuineIntel": "Intel", "AuthenticAMD": "AMD"}.get(vendor, vendor)
+
+
+def allowed_cores() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def _own_cgroups() -> list[Path]:
+    """This process's cgroup (version 2) and those above it: a limit on any of them binds."""
+    lines = (read_text("/proc/self/cgroup") or "").splitlines()
+    own = next((Path(line[4:]) for line in lines if line.startswith("0::/")), Path())
+    return [CGROUP / each for each in (own, *own.parents)]
+
+
+def cpu_quota() -> float | None:
+    """How many cores' worth of time the cgroup allows."""
+    limits = [(read_text(group / "cpu.max") or "max 1").split() for group in _own_cgroups()]
+    limits.append([read_text(CGROUP / f"cpu/cpu.cfs_{n}_us") or "-1" for n in ("quota", "period")])
+    return min((int(q) / int(period) for q, period in limits if q.isdigit()), default=None)
+
+
+def allowed_threads() -> int:
+    cores = len(allowed_cores())
+    return max(1, min(cores, int(cpu_quota() or cores)))
+
+
+def available_memory() -> int:
+    files = [group / "memory.max" for group in _own_cgroups()]
+    limits = map(read_text, [*files, CGROUP / "memory/memory.limit_in_bytes"])
+    binding = [int(limit) for limit in limits if limit and limit.isdigit()]
+    return int(min([psutil.virtual_memory().available, *binding]))
+
+
+def describe() -> Device:
+    identity = {"family": "cpu family", "model": "model", "stepping": "stepping"}
+    return Device(
+        id="cpu",
+        name=cpu_name(),
+        vendor=cpu_vendor(),
+        arch=platform.machine(),
+        memory_bytes=psutil.virtual_memory().total,
+        details={"logical_cores": os.cpu_count() or 1, "allowed_threads": allowed_threads()}
+        | {name: _cpuinfo()[key] for name, key in identity.items() if key in _cpuinfo()},
+    )
+
+
+def system() -> str:
+    # A kernel's suffix can name its builder or the site that it was built for.
+    return f"{platform.system()} {platform.release().split('-')[0]}"
+
+
+def governor() -> str | None:
+    return read_text(f"/sys/devices/system/cpu/cpu{allowed_cores()[0]}/cpufreq/scaling_governor")
+
+
+def virtualisation() -> str | None:
+    layers = {
+        "virtual machine": "hypervisor" in _cpuinfo().get("flags", "").split(),
+        "container": Path("/.dockerenv").exists()
+        or Path("/run/.containerenv").exists()
+        or "APPTAINER_CONTAINER" in os.environ,
+    }
+    return ", ".join(layer for layer, present in layers.items() if present) or None
+
+
+def is_emulated() -> bool:
+    """Whether instructions are translated, by Rosetta or QEMU, rather than run."""
+    if sys.platform == "darwin":
+        return _sysctl("sysctl.proc_translated") == "1"
+    translated_x86 = platform.machine() == "x86_64" and "CPU implementer" in _cpuinfo()
+    return translated_x86 or "QEMU TCG" in cpu_name() or "VirtualApple" in cpu_name()
+
+
+def other_load() -> float:
+    """How many of the allowed cores other programs keep busy now."""
+    busy = psutil.cpu_percent(interval=0.1, percpu=True)
+    return round(sum(busy[core] for core in allowed_cores() if core < len(busy)) / 100, 1)

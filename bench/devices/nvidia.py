@@ -1,0 +1,157 @@
+"""NVIDIA cards: found through the driver, which honours CUDA_VISIBLE_DEVICES; read through NVML."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from bench.devices import pci
+from bench.devices.sensors import Link, Reading, Sensors
+from bench.devices.target import Target
+from bench.errors import RequestError
+from bench.results.record import Params
+
+_NO_DEVICE = 100
+_INTEGRATED, _MAJOR, _MINOR = 18, 75, 76  # CUdevice_attribute
+_THROTTLE_BITS = {"power cap": 0x04, "temperature": 0x60, "hardware slowdown": 0x88}
+
+
+@cache
+def _driver() -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return None
+
+
+def _call(function: str, *arguments: object) -> None:
+    if status := getattr(_driver(), function)(*arguments):
+        raise _unusable(f"{function} failed with CUDA error {status}")
+
+
+def _integer(function: str, *arguments: object) -> int:
+    value = ctypes.c_int()
+    _call(function, ctypes.byref(value), *arguments)
+    return value.value
+
+
+def _text(function: str, device: int) -> str:
+    text = ctypes.create_string_buffer(256)
+    _call(function, text, len(text), device)
+    return text.value.decode()
+
+
+def _unusable(cause: str) -> RequestError:
+    return RequestError(
+        f"An NVIDIA GPU is here but cannot be used: {cause}. "
+        "Mend the driver until nvidia-smi lists the card, or run with --arch cpu."
+    )
+
+
+def cuda_version() -> tuple[int, int]:
+    """The newest CUDA that the driver serves."""
+    version = _integer("cuDriverGetVersion")
+    return version // 1000, version % 1000 // 10
+
+
+def cards() -> list[Target]:
+    driver = _driver()
+    status = driver.cuInit(0) if driver else _NO_DEVICE
+    if status == 0:
+        return [_card(index) for index in range(_integer("cuDeviceGetCount"))]
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if hidden or not pci.gpu_addresses(pci.NVIDIA):
+        return []
+    raise _unusable(f"cuInit failed with CUDA error {status}" if driver else "libcuda is missing")
+
+
+def _card(index: int) -> Target:
+    device = _integer("cuDeviceGet", index)
+    major, minor, integrated = (
+        _integer("cuDeviceGetAttribute", each, device) for each in (_MAJOR, _MINOR, _INTEGRATED)
+    )
+    memory = ctypes.c_size_t()
+    _call("cuDeviceTotalMem_v2", ctypes.byref(memory), device)
+    return Target(
+        backend="cuda",
+        arch=f"sm_{major}{minor}",
+        name=_text("cuDeviceGetName", device),
+        vendor="NVIDIA",
+        index=index,
+        memory_bytes=memory.value,
+        pci_address=_text("cuDeviceGetPCIBusId", device).lower(),
+        integrated=bool(integrated),
+    )
+
+
+class NvmlSensors(Sensors):
+    def __init__(self, pci_address: str) -> None:
+        import pynvml
+
+        self._nvml = pynvml
+        self._ask(pynvml.nvmlInit)
+        self._handle = self._ask(pynvml.nvmlDeviceGetHandleByPciBusId, pci_address)
+
+    def _ask(self, function: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            return function(*arguments)
+        except self._nvml.NVMLError:
+            return None
+
+    def _get(self, name: str, *arguments: object, scale: float | None = None) -> Any:
+        if self._handle is None:
+            return None
+        value = self._ask(getattr(self._nvml, f"nvmlDeviceGet{name}"), self._handle, *arguments)
+        return value if value is None or scale is None else value * scale
+
+    def driver(self) -> str | None:
+        return self._ask(self._nvml.nvmlSystemGetDriverVersion)
+
+    def details(self) -> Params:
+        ecc, mig = self._get("EccMode"), self._get("MigMode")
+        found = {
+            "power_limit_watts": self._get("EnforcedPowerLimit", scale=1e-3),
+            "default_power_limit_watts": self._get("PowerManagementDefaultLimit", scale=1e-3),
+            "max_clock_hz": self._get("MaxClockInfo", self._nvml.NVML_CLOCK_SM, scale=1e6),
+            "max_memory_clock_hz": self._get("MaxClockInfo", self._nvml.NVML_CLOCK_MEM, scale=1e6),
+            "ecc": ecc and bool(ecc[0]),
+            "mig": mig and bool(mig[0]),
+        }
+        return {name: value for name, value in found.items() if value is not None}
+
+    def serial(self) -> str | None:
+        return self._get("Serial")
+
+    def read(self) -> Reading:
+        reasons = self._get("CurrentClocksThrottleReasons") or 0
+        processes = self._get("ComputeRunningProcesses")
+        return Reading(
+            clock_hz=self._get("ClockInfo", self._nvml.NVML_CLOCK_SM, scale=1e6),
+            memory_clock_hz=self._get("ClockInfo", self._nvml.NVML_CLOCK_MEM, scale=1e6),
+            watts=self.watts(),
+            celsius=self._get("Temperature", self._nvml.NVML_TEMPERATURE_GPU),
+            throttling=tuple(name for name, bits in _THROTTLE_BITS.items() if reasons & bits),
+            processes=None if processes is None else len({each.pid for each in processes}),
+        )
+
+    def watts(self) -> float | None:
+        return self._get("PowerUsage", scale=1e-3)
+
+    def joules(self) -> float | None:
+        return self._get("TotalEnergyConsumption", scale=1e-3)
+
+    def link(self) -> Link | None:
+        parts = [
+            self._get(f"{when}PcieLink{what}")
+            for when in ("Curr", "Max")
+            for what in ("Generation", "Width")
+        ]
+        return Link(*parts) if all(parts) else None
+
+    def ecc_errors(self) -> tuple[int, int] | None:
+        corrected, uncorrected = (
+            self._get("TotalEccErrors", kind, self._nvml.NVML_VOLATILE_ECC) for kind in (0, 1)
+        )
+        return None if corrected is None or uncorrected is None else (corrected, uncorrected)

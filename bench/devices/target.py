@@ -1,0 +1,25 @@
+"""The device that a run is about. Finding one opens no context on it."""
+
+import msgspec
+
+from bench.architectures import Backend
+
+
+class Target(msgspec.Struct, frozen=True, kw_only=True):
+    backend: Backend
+    arch: str
+    name: str
+    vendor: str = ""
+    index: int = 0  # among the visible devices of its back end
+    memory_bytes: int | None = None
+    pci_address: str | None = None  # as sysfs spells it; never recorded
+    integrated: bool = False
+
+    @property
+    def id(self) -> str:
+        """The device's name in a record, whichever card of the machine it is."""
+        return "cpu" if self.backend == "cpu" else "gpu0"
+
+    @property
+    def has_cupy(self) -> bool:
+        return self.backend in ("cuda", "hip")

@@ -1,0 +1,54 @@
+"""Which version of this project is running."""
+
+import hashlib
+import subprocess
+from pathlib import Path
+
+import msgspec
+
+from bench.paths import IN_CHECKOUT, KERNELS, PACKAGE, ROOT
+
+STAMP = "origin.json"
+
+
+class Origin(msgspec.Struct, frozen=True):
+    commit: str | None = None
+    modified: bool | None = None
+
+
+def origin() -> Origin:
+    """From git in a checkout; a wheel, an image and an archive carry a stamp instead."""
+    if IN_CHECKOUT and (ROOT / ".git").exists():
+        try:
+            changes = git("status", "--porcelain", "--", "bench", "kernels", "locks")
+            return Origin(git("rev-parse", "HEAD"), modified=bool(changes))
+        except (OSError, subprocess.CalledProcessError):
+            return Origin()
+    stamp = ROOT / STAMP
+    return msgspec.json.decode(stamp.read_bytes(), type=Origin) if stamp.exists() else Origin()
+
+
+def git(*arguments: str) -> str:
+    command = ["git", "-C", str(ROOT), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+
+def source_files() -> dict[str, Path]:
+    """All that measures and reports, by its path in a checkout."""
+    return {
+        f"{name}/{path.relative_to(folder).as_posix()}": path
+        for name, folder in (("bench", PACKAGE), ("kernels", KERNELS))
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and not {"__pycache__", "shipped"} & set(path.relative_to(folder).parts)
+    }
+
+
+def digest(files: dict[str, bytes]) -> str:
+    hashed = hashlib.sha256()
+    for name, content in sorted(files.items()):
+        hashed.update(name.encode() + b"\0" + hashlib.sha256(content).digest())
+    return hashed.hexdigest()
+
+
+def source_hash() -> str:
+    return digest({name: path.read_bytes() for name, path in source_files().items()})

@@ -1,0 +1,1 @@
+"""Plots, Markdown reports and site pages. Reads records, never a device."""

@@ -1,0 +1,87 @@
+"""What every report says around the figures: caveats, and the environment."""
+
+from bench import architectures
+from bench.publish.blocks import Table
+from bench.results import units
+from bench.results.record import Conditions, Device, Record, Scalar, SuiteResult
+
+_UNIT_SUFFIXES = {"_hz": "Hz", "_watts": "W", "_bytes": "B"}
+
+
+def caveats(record: Record) -> list[str]:
+    """What a reader should know before citing any figure of the run."""
+    arch = record.config.arch
+    found = {
+        f"The architecture {arch} has not been validated on hardware by this project. Check "
+        "surprising figures with `python -m bench doctor`.": arch not in architectures.VALIDATED,
+        "Measured under emulation: the figures describe no real machine.": (
+            record.environment.emulated
+        ),
+        "A quick run: fewer points and wider intervals than a default one.": record.config.quick,
+    }
+    return [text for text, holds in found.items() if holds]
+
+
+def suite_notes(result: SuiteResult) -> list[str]:
+    status = [] if result.status == "ok" else [f"{result.status.capitalize()}: {result.reason}"]
+    return status + result.warnings
+
+
+def device_facts(device: Device) -> dict[str, str]:
+    facts = {"name": device.name, "architecture": device.arch}
+    if device.memory_bytes:
+        facts["memory"] = units.quantity(device.memory_bytes, "B")
+    return facts | dict(_detail(name, value) for name, value in device.details.items())
+
+
+def _detail(name: str, value: Scalar) -> tuple[str, str]:
+    text = ("yes" if value else "no") if isinstance(value, bool) else str(value)
+    for suffix, unit in _UNIT_SUFFIXES.items():
+        if name.endswith(suffix) and not isinstance(value, str):
+            name, text = name.removesuffix(suffix), units.quantity(value, unit)
+    return name.replace("_", " "), text
+
+
+def environment_facts(record: Record) -> dict[str, str]:
+    environment, image = record.environment, record.environment.image
+    facts: dict[str, str | None] = {
+        f"{'CPU' if device.id == 'cpu' else 'GPU'} {name}": value
+        for device in environment.devices
+        for name, value in device_facts(device).items()
+    }
+    facts |= {
+        "driver": environment.driver,
+        "system": environment.system,
+        "virtualisation": environment.virtualisation,
+        "governor": environment.governor,
+        "commit": environment.commit
+        and environment.commit + (" (modified)" if environment.modified else ""),
+    }
+    if isinstance(image, str):
+        facts["image"] = image
+    else:
+        facts |= {
+            "image": image.id or "native, locked",
+            "lock": f"{image.lock} {image.lock_hash[:12]}",
+            "base": image.base_digest or image.base,
+        }
+    facts |= environment.software
+    for suite, result in record.suites.items():
+        if result.conditions:
+            facts[f"GPU during {suite}"] = _conditions(result.conditions)
+    return {name: value for name, value in facts.items() if value}
+
+
+def _conditions(seen: Conditions) -> str:
+    parts = []
+    if seen.clock_hz:
+        parts.append(" to ".join(dict.fromkeys(units.quantity(hz, "Hz") for hz in seen.clock_hz)))
+    if seen.peak_watts:
+        parts.append(f"up to {seen.peak_watts:.0f} W")
+    if seen.peak_celsius:
+        parts.append(f"up to {seen.peak_celsius:.0f} °C")
+    return ", ".join(parts + [f"throttled by {reason}" for reason in seen.throttling])
+
+
+def environment_table(record: Record) -> Table:
+    return Table(["Item", "Value"], list(environment_facts(record).items()))

@@ -1,0 +1,1 @@
+"""The run record, units, statistics and comparison. Knows no device."""

@@ -1,0 +1,161 @@
+"""The record of a run. The published JSON Schema is made from these classes."""
+
+import json
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from bench.results.estimate import Estimate
+
+FORMAT = 1
+
+RunId = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9-]*$(?!\n)", max_length=96)]
+Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_]*$(?!\n)", max_length=64)]
+Unit = Literal["B", "B/s", "s", "cycles", "Hz", "FLOP/s", "J", "W", "FLOP/J", "1"]
+Source = Literal["measured", "api", "derived"]
+Better = Literal["higher", "lower"]
+Status = Literal["ok", "partial", "skipped", "interrupted", "failed"]
+Scalar = str | bool | int | float
+Params = dict[str, Scalar]
+FactValue = str | bool | list[Any]
+Key = tuple[str, str, str, str]
+
+
+class Metric(Estimate, kw_only=True, omit_defaults=True, frozen=True):
+    """A number. Suite, name, device and params identify it."""
+
+    suite: Name
+    name: Name
+    device: Name
+    params: Params
+    unit: Unit
+    source: Source
+    better: Better | None = None
+
+
+class Fact(Struct, kw_only=True, frozen=True):
+    """A string, boolean or list, compared by equality."""
+
+    suite: Name
+    name: Name
+    device: Name
+    params: Params
+    value: FactValue
+    source: Source
+
+
+def key_of(entry: Metric | Fact) -> Key:
+    return entry.suite, entry.name, entry.device, json.dumps(entry.params, sort_keys=True)
+
+
+class Config(Struct, kw_only=True):
+    """All that is needed to make the run again. `options` holds a table for each suite."""
+
+    arch: str = "auto"
+    suites: list[Name] = field(default_factory=list)
+    quick: bool = False
+    device: Annotated[int, Meta(ge=0)] = 0
+    seed: Annotated[int, Meta(ge=0)] = 1
+    options: dict[Name, dict[str, Any]] = field(default_factory=dict)
+
+
+class Device(Struct, kw_only=True, omit_defaults=True):
+    """`id` is "cpu" or "gpu0"; `details` is the state that it was found in."""
+
+    id: Name
+    name: str = ""
+    vendor: str = ""
+    arch: str = ""
+    memory_bytes: int | None = None
+    details: Params = field(default_factory=dict)
+
+
+class Image(Struct, kw_only=True, omit_defaults=True):
+    """The pinned software. A locked native run has a lock, and no id or base."""
+
+    lock: str
+    lock_hash: str
+    id: str | None = None
+    base: str | None = None
+    base_digest: str | None = None
+
+
+class Environment(Struct, kw_only=True):
+    devices: list[Device]
+    driver: str | None = None
+    system: str = ""
+    software: dict[str, str] = field(default_factory=dict)
+    commit: str | None = None
+    modified: bool | None = None
+    source_hash: str | None = None
+    image: Image | Literal["native"] = "native"
+    virtualisation: str | None = None
+    emulated: bool = False
+    governor: str | None = None
+    other_load: float | None = None
+
+
+class Conditions(Struct, kw_only=True, omit_defaults=True):
+    """What the GPU went through while a suite ran. Clocks are the lowest and highest seen."""
+
+    clock_hz: tuple[float, float] | None = None
+    memory_clock_hz: tuple[float, float] | None = None
+    peak_watts: float | None = None
+    peak_celsius: float | None = None
+    throttling: list[str] = field(default_factory=list)
+    other_processes: int = 0
+
+
+class SuiteResult(Struct, kw_only=True, omit_defaults=True):
+    status: Status
+    reason: str | None = None
+    method: int | None = None
+    seconds: float | None = None
+    warnings: list[str] = field(default_factory=lambda: [])  # a lambda keeps [] in the JSON
+    conditions: Conditions | None = None
+
+    def __post_init__(self) -> None:
+        if self.status != "ok" and not self.reason:
+            raise ValueError(f"a suite that is {self.status} needs a reason")
+
+
+class Record(Struct, kw_only=True, omit_defaults=True):
+    """One run of Siliscope on one machine."""
+
+    format: Literal[1]
+    id: RunId
+    started: Annotated[datetime, Meta(tz=True)]
+    supersedes: RunId | None = None
+    config: Config
+    environment: Environment
+    suites: dict[Name, SuiteResult]
+    metrics: list[Metric]
+    facts: list[Fact]
+
+    def device(self, device_id: str) -> Device | None:
+        return next((each for each in self.environment.devices if each.id == device_id), None)
+
+    @property
+    def subject(self) -> Device:
+        """The device that the run is about: its GPU, or else its CPU."""
+        return self.device("gpu0") or self.device("cpu") or Device(id="cpu")
+
+
+class RawFile(Struct, frozen=True):
+    path: str
+    suite: Name
+    about: str
+    sha256: str
+
+
+class RawIndex(Struct):
+    """raw/index.json"""
+
+    format: Literal[1]
+    files: list[RawFile]
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(Record)

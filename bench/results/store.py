@@ -1,0 +1,117 @@
+"""Reading and writing a run's folder. What is read may come from a stranger."""
+
+import hashlib
+import re
+from collections import Counter
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from bench.errors import RequestError
+from bench.paths import write_atomically
+from bench.results.record import FORMAT, RawFile, RawIndex, Record, key_of
+
+RECORD = "run.json"
+RAW_INDEX = "raw/index.json"
+MAX_FILE_BYTES = 64 * 2**20
+_RAW_PATH = re.compile(r"[a-z0-9_]+(/\w[\w .+-]{0,120})+", re.ASCII)
+
+Stored = TypeVar("Stored", Record, RawIndex)
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def read_limited(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise RequestError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise RequestError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
+    return content
+
+
+def load(path: Path) -> Record:
+    """The record of a run's folder, or of a run.json."""
+    file = path / RECORD if path.is_dir() else path
+    return decode(read_limited(file), str(file))
+
+
+def decode(content: bytes, origin: str) -> Record:
+    record = _decode(content, Record, origin)
+    for entries in (record.metrics, record.facts):
+        for key, count in Counter(map(key_of, entries)).items():
+            if count > 1:
+                raise RequestError(f"{origin} is not valid: {' '.join(key)} stands {count} times.")
+    return record
+
+
+def _decode(content: bytes, kind: type[Stored], origin: str) -> Stored:
+    try:
+        text = content.decode("utf-8-sig")
+        version = msgspec.json.decode(text, type=_Versioned).format
+        if version > FORMAT:
+            raise RequestError(
+                f"{origin} has format {version}, and this Siliscope reads up to {FORMAT}. "
+                "Upgrade Siliscope."
+            )
+        return msgspec.json.decode(text, type=kind)
+    except msgspec.ValidationError as error:
+        raise RequestError(f"{origin} is not valid: {error}.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise RequestError(
+            f"{origin} is truncated or is not UTF-8 JSON: {error}. Copy it again."
+        ) from None
+
+
+def encode(record: Record) -> bytes:
+    """JSON with a line for each metric and fact, so that grep and diff work on it."""
+    parts = []
+    for name, value in msgspec.to_builtins(record).items():
+        if name in ("metrics", "facts") and value:
+            body = b"[\n" + b",\n".join(map(_entry_line, value)) + b"\n]"
+        else:
+            body = msgspec.json.format(msgspec.json.encode(value), indent=1)
+        parts.append(b'"%s": %s' % (name.encode(), body))
+    return b"{\n" + b",\n".join(parts) + b"\n}\n"
+
+
+def _entry_line(entry: dict[str, object]) -> bytes:
+    identity = {name: entry[name] for name in ("suite", "name", "device", "params")}
+    return msgspec.json.encode(identity | entry)
+
+
+def save(record: Record, folder: Path) -> None:
+    write_atomically(folder / RECORD, encode(record))
+
+
+def raw_files(folder: Path) -> list[RawFile]:
+    path = folder / RAW_INDEX
+    return _decode(read_limited(path), RawIndex, str(path)).files if path.exists() else []
+
+
+def raw_path(folder: Path, name: str) -> Path:
+    """Where a raw file lies, if that is inside the run's folder."""
+    path = folder / "raw" / name
+    if not _RAW_PATH.fullmatch(name) or not path.resolve().is_relative_to(folder.resolve()):
+        raise RequestError(f"The raw file {name!r} lies outside {folder}, or is not plainly named.")
+    return path
+
+
+def read_raw(folder: Path, file: RawFile) -> bytes:
+    content = read_limited(raw_path(folder, file.path))
+    if hashlib.sha256(content).hexdigest() != file.sha256:
+        raise RequestError(f"raw/{file.path} in {folder} differs from its checksum. Copy it again.")
+    return content
+
+
+def save_raw(folder: Path, suite: str, name: str, about: str, content: bytes) -> None:
+    file = RawFile(f"{suite}/{name}", suite, about, hashlib.sha256(content).hexdigest())
+    write_atomically(raw_path(folder, file.path), content)
+    files = [each for each in raw_files(folder) if each.path != file.path] + [file]
+    index = msgspec.json.encode(RawIndex(format=1, files=files))
+    write_atomically(folder / RAW_INDEX, msgspec.json.format(index, indent=1) + b"\n")

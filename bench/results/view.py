@@ -1,0 +1,46 @@
+"""Looking things up in a record."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from bench.results.record import Fact, FactValue, Metric, Record, Scalar
+
+
+class SuiteView:
+    """One suite's findings. Keyword arguments match params."""
+
+    def __init__(self, record: Record, suite: str) -> None:
+        self.record = record
+        self.suite = suite
+        self._metrics: dict[str, list[Metric]] = defaultdict(list)
+        for metric in record.metrics:
+            if metric.suite == suite:
+                self._metrics[metric.name].append(metric)
+        self._facts = [fact for fact in record.facts if fact.suite == suite]
+
+    def metrics(self, name: str, /, **params: Scalar) -> list[Metric]:
+        return [each for each in self._metrics[name] if params.items() <= each.params.items()]
+
+    def metric(self, name: str, /, **params: Scalar) -> Metric | None:
+        """Of the metrics that match, the one with the fewest other params."""
+        return min(self.metrics(name, **params), key=lambda each: len(each.params), default=None)
+
+    def facts(self, name: str, /, **params: Scalar) -> list[Fact]:
+        return [
+            each
+            for each in self._facts
+            if each.name == name and params.items() <= each.params.items()
+        ]
+
+    def fact(self, name: str, /, **params: Scalar) -> FactValue | None:
+        return next((each.value for each in self.facts(name, **params)), None)
+
+
+def distinct(entries: Iterable[Metric | Fact], param: str) -> list[Scalar]:
+    """The values that a param takes, in the order met."""
+    return list(dict.fromkeys(each.params[param] for each in entries if param in each.params))
+
+
+def label(entry: Metric | Fact) -> str:
+    params = ", ".join(f"{name}={value}" for name, value in entry.params.items())
+    return f"{entry.name} [{params}]" if params else entry.name

@@ -1,0 +1,61 @@
+"""The commands of `python -m bench` that belong to no one suite."""
+
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench import architectures, suites
+from bench.devices import compiler, gpu
+from bench.errors import RequestError
+from bench.progress import say
+from bench.results import store
+from bench.results.record import Config
+from bench.suites import settings
+from bench.suites.runner import Run
+
+
+def run(
+    arch: Annotated[str, typer.Option(help="auto, cpu, opencl, sm_90, gfx90a, …")] = "auto",
+    names: Annotated[str, typer.Option("--suites", help="A list; default: all.")] = "",
+    quick: Annotated[bool, typer.Option("--quick", help="Fewer points, wider intervals.")] = False,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of suites' options.")] = None,
+    device: Annotated[int, typer.Option(help="Which of the visible GPUs.")] = 0,
+    out: Annotated[Path | None, typer.Option(help="The run's folder; default: runs/<id>.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For random inputs.")] = 1,
+    time_limit: Annotated[float | None, typer.Option(min=1, help="Seconds a suite.")] = None,
+) -> None:
+    """Measure this machine into a run's folder, and print a summary."""
+    chosen = settings.suite_names(names)
+    tables = settings.suite_tables(settings.read_toml(config), str(config)) if config else {}
+    options = settings.complete_options(chosen, tables, str(config))
+    if out and (out / store.RECORD).exists():
+        raise RequestError(f"{out} already holds a run. Choose another folder with --out.")
+    planned = Run(
+        Config(arch=arch, suites=chosen, quick=quick, device=device, seed=seed, options=options)
+    )
+    folder = out or Path("runs") / planned.record.id
+    # An engine or a scheduler stops a run with SIGTERM; it ends as Ctrl-C would end it.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    say(f"Measuring {planned.target.name} ({planned.target.arch}): {', '.join(chosen)}")
+    outcome = planned.measure(folder, time_limit)
+
+    from bench.publish import report
+
+    report.conclude(outcome.record, folder)
+    raise SystemExit(outcome.exit_status)
+
+
+def compile_kernels(
+    archs: Annotated[str, typer.Option("--arch", help="A list, such as sm_90,gfx90a.")],
+    names: Annotated[str, typer.Option("--suites", help="A list; default: all.")] = "",
+) -> None:
+    """Compile every GPU kernel into the cache. Needs no device."""
+    for arch in [architectures.parse(each) for each in archs.split(",")]:
+        if architectures.backend_of(arch) not in ("cuda", "hip") or arch == "auto":
+            raise RequestError(f"--arch {arch} names no GPU. Give one such as sm_90 or gfx90a.")
+        programs = [gpu.BASICS]
+        for name in settings.suite_names(names):
+            programs += suites.load(name).programs(arch)
+        print(f"{arch}: {len(compiler.build_all(programs, arch))} programs compiled", flush=True)

@@ -1,0 +1,73 @@
+"""From flags and a --config file to a checked Config, before anything runs."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from bench import suites
+from bench.errors import RequestError, suggestion
+from bench.results.store import read_limited
+
+MAX_CONFIG_BYTES = 2**20
+
+
+def suite_names(typed: str) -> list[str]:
+    """A list such as "pcie, Topology", in the order of a run. An empty one means all."""
+    names = [name for name in re.split(r"[,\s]+", typed.lower()) if name]
+    for name in names:
+        if name not in suites.NAMES:
+            raise RequestError(f"Unknown suite {name!r}. {suggestion(name, suites.NAMES)}")
+    return [name for name in suites.NAMES if name in names or not names]
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    content = read_limited(path)
+    if len(content) > MAX_CONFIG_BYTES:
+        raise RequestError(f"{path} is larger than the limit of 1 MiB for a configuration.")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise RequestError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise RequestError(f"{path} is not valid TOML: {error}.") from None
+
+
+def suite_tables(document: dict[str, Any], origin: str) -> dict[str, dict[str, Any]]:
+    """A file's keys, sorted into a table for each suite."""
+    owners = {key: name for name in suites.NAMES for key in suites.load(name).top_level_keys}
+    tables: dict[str, dict[str, Any]] = {}
+    for key, value in document.items():
+        if key in owners:
+            name, entries = owners[key], {key: value}
+        elif key not in suites.NAMES:
+            valid = [*suites.NAMES, *owners]
+            raise RequestError(f"{origin}: unknown key {key!r}. {suggestion(key, valid)}")
+        elif isinstance(value, dict):
+            name, entries = key, value
+        else:
+            raise RequestError(f"{origin}: {key} must be a table. Write [{key}] above its keys.")
+        if twice := tables.setdefault(name, {}).keys() & entries.keys():
+            raise RequestError(f"{origin}: {min(twice)} stands both in and outside [{name}].")
+        tables[name] |= entries
+    return tables
+
+
+def decode_options(name: str, table: dict[str, Any], origin: str) -> Any:
+    try:
+        return msgspec.convert(table, suites.load(name).options)
+    except msgspec.ValidationError as error:
+        raise RequestError(f"{origin}: [{name}] {str(error).rstrip('.')}.") from None
+
+
+def complete_options(
+    names: Iterable[str], tables: dict[str, dict[str, Any]], origin: str
+) -> dict[str, dict[str, Any]]:
+    """The chosen suites' options, defaults written out, so that a later default moves nothing."""
+    return {
+        name: msgspec.to_builtins(decode_options(name, tables.get(name, {}), origin))
+        for name in names
+    }

@@ -1,0 +1,56 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from bench.devices import discovery
+from bench.errors import RequestError
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Figures that others recorded on real hardware. They are not part of the repository."""
+    folder = ROOT.parent / "shared" / "reference"
+    if not folder.is_dir():
+        pytest.skip("the reference timings are not beside this checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def gpu_target():
+    try:
+        found = discovery.gpus()
+    except RequestError as error:
+        pytest.skip(str(error))
+    if not found:
+        pytest.skip("no CUDA or ROCm device")
+    return found[0]
+
+
+@pytest.fixture
+def bench(tmp_path):
+    """Runs `python -m bench …` as a user would, in an empty folder."""
+
+    def run(*arguments, env=None, timeout=300):
+        return subprocess.run(
+            [sys.executable, "-m", "bench", *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": _search_path()} | (env or {}),
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
+
+    return run
+
+
+def _search_path():
+    return os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
