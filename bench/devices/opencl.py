@@ -87,8 +87,8 @@ def is_cpu(device: Any) -> bool:
 def pci_address(device: Any) -> str | None:
     extensions = device.extensions.split()
     if "cl_nv_device_attribute_query" in extensions:
-        slot = device.pci_slot_id_nv
-        domain, bus, place = device.pci_domain_id_nv, device.pci_bus_id_nv, divmod(slot, 8)
+        domain, bus = device.pci_domain_id_nv, device.pci_bus_id_nv
+        place = device.pci_slot_id_nv, 0  # the slot is the device number, with no function bits
     elif "cl_amd_device_attribute_query" in extensions and not is_cpu(device):
         topology = device.topology_amd
         domain, bus, place = 0, topology.bus & 0xFF, (topology.device, topology.function)
