@@ -4,7 +4,6 @@ The result is a cubin or code object, never PTX, which an older driver could not
 """
 
 import ctypes
-import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from bench.architectures import backend_of
-from bench.devices import host
+from bench.devices import host, hsa
 from bench.errors import MeasurementError, RequestError
 from bench.paths import KERNELS, cache_folder, write_atomically
 from bench.provenance import digest
@@ -100,8 +99,7 @@ def _strings(items: Iterable[bytes]) -> "ctypes.Array[ctypes.c_char_p]":
 def _compiler(backend: str) -> _RuntimeCompiler:
     try:
         if backend == "hip":
-            rocm = Path(os.environ.get("ROCM_PATH", "/opt/rocm"))
-            return _RuntimeCompiler(str(rocm / "lib/libhiprtc.so"), "hiprtc", "Code")
+            return _RuntimeCompiler(str(hsa.rocm_library("libhiprtc.so")), "hiprtc", "Code")
         from cuda.pathfinder import load_nvidia_dynamic_lib
 
         return _RuntimeCompiler(str(load_nvidia_dynamic_lib("nvrtc").abs_path), "nvrtc", "CUBIN")

@@ -1,21 +1,26 @@
 """From --arch and --device to a device, or to the reason why not."""
 
 import importlib.util
+import os
 import platform
 
 from bench import architectures
-from bench.devices import host, nvidia, opencl
+from bench.devices import amd, host, nvidia, opencl
 from bench.devices.target import Target
 from bench.errors import RequestError
+
+# The slot of the card that an engine was asked to pass through.
+EXPECTED_VARIABLE = "SILISCOPE_EXPECTED_SLOT"
 
 
 def cpu() -> Target:
     return Target(backend="cpu", arch="cpu", name=host.cpu_name(), vendor=host.cpu_vendor())
 
 
-def gpus() -> list[Target]:
+def gpus(arch: str = "auto") -> list[Target]:
     """The visible CUDA and ROCm devices. One that is there but unusable is an error."""
-    return nvidia.cards()
+    first, second = (amd, nvidia) if arch in architectures.AMD else (nvidia, amd)
+    return list(first.cards() or second.cards())
 
 
 def resolve(arch: str, index: int) -> Target:
@@ -25,7 +30,7 @@ def resolve(arch: str, index: int) -> Target:
     elif arch == "opencl":
         found = opencl.cards()
     else:
-        found = gpus() or (opencl.cards() if arch == "auto" else [])
+        found = gpus(arch) or (opencl.cards() if arch == "auto" else [])
     if not found and arch != "auto":
         raise RequestError(
             f"No {arch} device here: found no such GPU on this {platform.machine()} machine. "
@@ -38,6 +43,11 @@ def resolve(arch: str, index: int) -> Target:
     target = found[index]
     if arch not in ("auto", target.arch):
         raise RequestError(_other_architecture(arch, target, found))
+    if os.environ.get(EXPECTED_VARIABLE, target.slot) != target.slot:
+        raise RequestError(
+            f"The engine passed {target.name} at {target.slot}, not the card at "
+            f"{os.environ[EXPECTED_VARIABLE]}. Check its GPU set-up with `invoke doctor`."
+        )
     if target.has_cupy and not importlib.util.find_spec("cupy"):
         raise RequestError(
             f"{target.name} needs CuPy, which is not installed. "

@@ -8,39 +8,20 @@ from functools import cache
 from typing import Any
 
 from bench.devices import pci
+from bench.devices.driver_api import DriverApi
 from bench.devices.sensors import Link, Reading, Sensors
 from bench.devices.target import Target
 from bench.errors import RequestError
 from bench.results.record import Params
 
-_NO_DEVICE = 100
 _INTEGRATED, _MAJOR, _MINOR = 18, 75, 76  # CUdevice_attribute
 _THROTTLE_BITS = {"power cap": 0x04, "temperature": 0x60, "hardware slowdown": 0x88}
 
 
 @cache
-def _driver() -> ctypes.CDLL | None:
-    try:
-        return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return None
-
-
-def _call(function: str, *arguments: object) -> None:
-    if status := getattr(_driver(), function)(*arguments):
-        raise _unusable(f"{function} failed with CUDA error {status}")
-
-
-def _integer(function: str, *arguments: object) -> int:
-    value = ctypes.c_int()
-    _call(function, ctypes.byref(value), *arguments)
-    return value.value
-
-
-def _text(function: str, device: int) -> str:
-    text = ctypes.create_string_buffer(256)
-    _call(function, text, len(text), device)
-    return text.value.decode()
+def _driver() -> DriverApi:
+    library = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    return DriverApi(library, "cu", _unusable)
 
 
 def _unusable(cause: str) -> RequestError:
@@ -52,36 +33,37 @@ def _unusable(cause: str) -> RequestError:
 
 def cuda_version() -> tuple[int, int]:
     """The newest CUDA that the driver serves."""
-    version = _integer("cuDriverGetVersion")
+    version = _driver().number("DriverGetVersion")
     return version // 1000, version % 1000 // 10
 
 
 def cards() -> list[Target]:
-    driver = _driver()
-    status = driver.cuInit(0) if driver else _NO_DEVICE
-    if status == 0:
-        return [_card(index) for index in range(_integer("cuDeviceGetCount"))]
+    try:
+        status = _driver().library.cuInit(0)
+        cause = status and f"cuInit failed with error {status}"
+    except OSError:
+        cause = "libcuda is missing"
+    if not cause:
+        return [_card(_driver(), index) for index in range(_driver().number("DeviceGetCount"))]
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     if hidden or not pci.gpu_addresses(pci.NVIDIA):
         return []
-    raise _unusable(f"cuInit failed with CUDA error {status}" if driver else "libcuda is missing")
+    raise _unusable(cause)
 
 
-def _card(index: int) -> Target:
-    device = _integer("cuDeviceGet", index)
+def _card(cuda: DriverApi, index: int) -> Target:
+    device = cuda.number("DeviceGet", index)
     major, minor, integrated = (
-        _integer("cuDeviceGetAttribute", each, device) for each in (_MAJOR, _MINOR, _INTEGRATED)
+        cuda.number("DeviceGetAttribute", each, device) for each in (_MAJOR, _MINOR, _INTEGRATED)
     )
-    memory = ctypes.c_size_t()
-    _call("cuDeviceTotalMem_v2", ctypes.byref(memory), device)
     return Target(
         backend="cuda",
         arch=f"sm_{major}{minor}",
-        name=_text("cuDeviceGetName", device),
+        name=cuda.text("DeviceGetName", device),
         vendor="NVIDIA",
         index=index,
-        memory_bytes=memory.value,
-        pci_address=_text("cuDeviceGetPCIBusId", device).lower(),
+        memory_bytes=cuda.number("DeviceTotalMem_v2", device, kind=ctypes.c_size_t),
+        pci_address=cuda.text("DeviceGetPCIBusId", device).lower(),
         integrated=bool(integrated),
     )
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.devices.compiler import Program
-from bench.devices.target import Target
+from bench.devices.target import Target, slot_of
 from bench.errors import MeasurementError, NotApplicable
 from bench.paths import KERNELS
 
@@ -59,13 +59,13 @@ def devices() -> list[Any]:
     supplied = supplied_icds()
     import pyopencl as cl
 
-    found: dict[object, Any] = {}
+    found: list[Any] = []
     for platform in _listed(cl.get_platforms):
-        for device in _listed(platform.get_devices):
-            found.setdefault(pci_address(device) or device.int_ptr, device)
+        known = set(map(pci_address, found)) - {None}
+        found += [each for each in _listed(platform.get_devices) if pci_address(each) not in known]
     if supplied:  # the loader has read it, and a child process must make its own
         del os.environ["OCL_ICD_VENDORS"]
-    return sorted(found.values(), key=is_cpu)
+    return sorted(found, key=is_cpu)
 
 
 def _listed(query: Callable[[], list[Any]]) -> list[Any]:
@@ -125,6 +125,9 @@ def device_for(target: Target) -> Any:
         matches = [device for device in devices() if is_cpu(device)]
     else:
         matches = [each for each in _gpus() if pci_address(each) == target.pci_address]
+        # AMD's extension tells no domain, so the slot serves where it is unambiguous.
+        in_slot = [each for each in _gpus() if slot_of(pci_address(each)) == target.slot]
+        matches = matches or (in_slot if len(in_slot) == 1 else [])
     if not matches:
         driver = "PoCL" if target.backend == "cpu" else "the vendor's OpenCL driver"
         raise NotApplicable(f"No OpenCL platform offers {target.name}. Install {driver}.")

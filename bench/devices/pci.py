@@ -6,19 +6,19 @@ from bench.devices.host import read_text
 
 DEVICES = Path("/sys/bus/pci/devices")
 NVIDIA, AMD = "0x10de", "0x1002"
-_DISPLAY_OR_ACCELERATOR = ("0x03", "0x12")
+GPUS, ACCELERATORS = ("0x03", "0x12"), ("0x12",)  # device classes
 
 
 def attribute(address: str | None, name: str) -> str | None:
     return read_text(DEVICES / address / name) if address else None
 
 
-def gpu_addresses(vendor: str) -> list[str]:
+def gpu_addresses(vendor: str, classes: tuple[str, ...] = GPUS) -> list[str]:
     return [
         path.name
         for path in sorted(DEVICES.glob("*"))
         if attribute(path.name, "vendor") == vendor
-        and (attribute(path.name, "class") or "").startswith(_DISPLAY_OR_ACCELERATOR)
+        and (attribute(path.name, "class") or "").startswith(classes)
     ]
 
 

@@ -21,5 +21,14 @@ class Target(msgspec.Struct, frozen=True, kw_only=True):
         return "cpu" if self.backend == "cpu" else "gpu0"
 
     @property
+    def slot(self) -> str:
+        """Bus and device, which every interface reports alike; some lack the domain or function."""
+        return slot_of(self.pci_address)
+
+    @property
     def has_cupy(self) -> bool:
         return self.backend in ("cuda", "hip")
+
+
+def slot_of(pci_address: str | None) -> str:
+    return (pci_address or "").partition(":")[2].partition(".")[0].lower()

@@ -3,7 +3,7 @@
 import threading
 from typing import Self
 
-from bench.devices import nvidia
+from bench.devices import amd_sensors, nvidia
 from bench.devices.sensors import Reading, Sensors
 from bench.devices.target import Target
 from bench.results.record import Conditions
@@ -19,6 +19,8 @@ _REMEDIES = {
 def sensors_of(target: Target) -> Sensors:
     if target.pci_address and target.vendor == "NVIDIA":
         return nvidia.NvmlSensors(target.pci_address)
+    if target.pci_address and target.vendor == "AMD":
+        return amd_sensors.open_sensors(target.pci_address)
     return Sensors()
 
 
@@ -71,7 +73,7 @@ def summarise(before: Reading, during: list[Reading]) -> Conditions | None:
 
 def warnings_about(conditions: Conditions) -> list[str]:
     warnings = [
-        f"The GPU was throttled by {reason}. {_REMEDIES.get(reason, '')}".strip()
+        f"The GPU was throttled by {reason}. {_REMEDIES.get(reason, _REMEDIES['temperature'])}"
         for reason in conditions.throttling
     ]
     if conditions.other_processes:

@@ -1,0 +1,49 @@
+"""AMD cards, found through HIP, which honours HIP_, ROCR_ and CUDA_VISIBLE_DEVICES."""
+
+import ctypes
+import os
+
+from bench import architectures
+from bench.devices import hsa, kfd, pci
+from bench.devices.driver_api import DriverApi
+from bench.devices.target import Target
+from bench.errors import RequestError
+
+VISIBILITY_VARIABLES = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
+
+
+def _unusable(cause: str) -> RequestError:
+    return RequestError(
+        f"An AMD GPU is here but cannot be used: {cause}. Install ROCm 7 and join the group of "
+        "/dev/kfd until rocminfo lists the card, or run with --arch opencl or --arch cpu."
+    )
+
+
+def cards() -> list[Target]:
+    """Cards that ROCm does not serve, such as most integrated ones, are left to OpenCL."""
+    served = any(kfd.arch_of(node) in architectures.AMD for node in kfd.gpu_nodes().values())
+    hidden = any(os.environ.get(name) in ("", "-1") for name in VISIBILITY_VARIABLES)
+    if hidden or not (served or pci.gpu_addresses(pci.AMD, pci.ACCELERATORS)):
+        return []
+    try:
+        hip = DriverApi(ctypes.CDLL(str(hsa.rocm_library("libamdhip64.so"))), "hip", _unusable)
+    except OSError:
+        raise _unusable("libamdhip64 is missing from ROCM_PATH (/opt/rocm)") from None
+    return [_card(hip, index) for index in range(hip.number("GetDeviceCount"))]
+
+
+def _card(hip: DriverApi, index: int) -> Target:
+    device = hip.number("DeviceGet", index)
+    address = hip.text("DeviceGetPCIBusId", device).lower()
+    if (agent := hsa.agent_at(address)) is None:
+        raise _unusable("HSA does not list the card that HIP offers")
+    return Target(
+        backend="hip",
+        arch=agent.arch,
+        name=hip.text("DeviceGetName", device) or f"AMD {agent.arch}",
+        vendor="AMD",
+        index=index,
+        memory_bytes=hip.number("DeviceTotalMem", device, kind=ctypes.c_size_t),
+        pci_address=address,
+        integrated=agent.arch.startswith("gfx115"),
+    )

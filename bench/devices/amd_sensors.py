@@ -1,0 +1,139 @@
+"""Power, clocks and throttling of an AMD card, from amdsmi."""
+
+import contextlib
+import io
+from typing import Any
+
+from bench.devices import pci
+from bench.devices.sensors import Link, Reading, Sensors
+from bench.results.record import Params
+
+_TWO_DIE_PACKAGES = ("0x7408", "0x740c")  # MI250X and MI250; each die is a device of its own
+_GENERATIONS = {2500: 1, 5000: 2, 8000: 3, 16000: 4, 32000: 5, 64000: 6}  # by MT/s
+# From the MI300 on, the firmware counts the time spent at each limit.
+_RESIDENCIES = {
+    "ppt_residency_acc": "power cap",
+    "socket_thm_residency_acc": "temperature",
+    "hbm_thm_residency_acc": "temperature",
+    "vr_thm_residency_acc": "temperature",
+    "prochot_residency_acc": "hardware slowdown",
+}
+
+
+def open_sensors(pci_address: str) -> Sensors:
+    try:
+        # Without its library, amdsmi prints to stdout and then fails with a KeyError.
+        with contextlib.redirect_stdout(io.StringIO()):
+            import amdsmi
+    except (ImportError, KeyError, AttributeError, OSError):
+        return Sensors()
+    try:
+        amdsmi.amdsmi_init()
+        handles = amdsmi.amdsmi_get_processor_handles()
+        by_address = {amdsmi.amdsmi_get_gpu_device_bdf(each): each for each in handles}
+    except amdsmi.AmdSmiException:
+        return Sensors()
+    # Only the first partition of a card has sensors, and they cover the whole card.
+    package = pci_address.rpartition(".")[0] + ".0"
+    handle = by_address.get(package, by_address.get(pci_address))
+    return Sensors() if handle is None else AmdSmiSensors(amdsmi, handle, pci_address)
+
+
+class AmdSmiSensors(Sensors):
+    def __init__(self, amdsmi: Any, handle: object, pci_address: str) -> None:
+        self._smi, self._handle = amdsmi, handle
+        self._two_dies = pci.attribute(pci_address, "device") in _TWO_DIE_PACKAGES
+        self._partition = self._get("gpu_compute_partition")
+        self._last_metrics = self._table("gpu_metrics_info")
+        if self._two_dies:
+            self.power_scope = "both dies of the package"
+        elif self._partition not in (None, "SPX"):
+            self.power_scope = "all partitions of the card"
+
+    def _get(self, name: str, *arguments: object) -> Any:
+        try:
+            return _known(getattr(self._smi, f"amdsmi_get_{name}")(self._handle, *arguments))
+        except self._smi.AmdSmiException:
+            return None
+
+    def _table(self, name: str, *arguments: object) -> dict[str, Any]:
+        return self._get(name, *arguments) or {}
+
+    def _clock(self, domain: str, which: str) -> float | None:
+        megahertz = self._table("clock_info", self._smi.AmdSmiClkType[domain]).get(which)
+        return megahertz * 1e6 if megahertz else None
+
+    def driver(self) -> str | None:
+        version = self._table("gpu_driver_info").get("driver_version", "")
+        # The kernel's own amdgpu answers with the kernel's banner, which names its builder.
+        return version if version.replace(".", "").isdigit() else None
+
+    def details(self) -> Params:
+        microwatts = self._table("power_cap_info")
+        found = {
+            "power_limit_watts": microwatts.get("power_cap", 0) / 1e6,
+            "default_power_limit_watts": microwatts.get("default_power_cap", 0) / 1e6,
+            "max_clock_hz": self._clock("GFX", "max_clk"),
+            "max_memory_clock_hz": self._clock("MEM", "max_clk"),
+            "partition": self._partition,
+            "memory_partition": self._get("gpu_memory_partition"),
+            "die": self._two_dies and ("primary" if self.watts() else "secondary"),
+            "power_scope": self.power_scope,
+        }
+        return {name: value for name, value in found.items() if value}
+
+    def serial(self) -> str | None:
+        return self._table("gpu_asic_info").get("asic_serial")
+
+    def read(self) -> Reading:
+        processes = self._get("gpu_process_list")
+        hotspot = self._smi.AmdSmiTemperatureType.HOTSPOT
+        return Reading(
+            clock_hz=self._clock("GFX", "clk"),
+            memory_clock_hz=self._clock("MEM", "clk"),
+            watts=self.watts(),
+            celsius=self._get("temp_metric", hotspot, self._smi.AmdSmiTemperatureMetric.CURRENT),
+            throttling=self._throttling(),
+            # HIP lists a process on every card that it merely enumerated, with no memory there.
+            processes=None if processes is None else sum(bool(p.get("mem")) for p in processes),
+        )
+
+    def _throttling(self) -> tuple[str, ...]:
+        before, now = self._last_metrics, self._table("gpu_metrics_info")
+        self._last_metrics = now
+        grown = (why for key, why in _RESIDENCIES.items() if now.get(key, 0) > before.get(key, 0))
+        # Older cards have a mask, which amdsmi reduces to yes or no.
+        flagged = ("a power or temperature limit",) if now.get("throttle_status") else ()
+        return tuple(dict.fromkeys(grown)) or flagged
+
+    def watts(self) -> float | None:
+        """An MI250's secondary die says zero: its power is counted on the primary one."""
+        power = self._table("power_info")
+        return power.get("current_socket_power") or power.get("average_socket_power") or None
+
+    def joules(self) -> float | None:
+        energy = self._table("energy_count")
+        microjoules = energy.get("energy_accumulator", 0) * energy.get("counter_resolution", 0)
+        return microjoules / 1e6 or None
+
+    def link(self) -> Link | None:
+        pcie = self._table("pcie_info")
+        now, most = pcie.get("pcie_metric", {}), pcie.get("pcie_static", {})
+        parts: list[Any] = [
+            _GENERATIONS.get(now.get("pcie_speed")),
+            now.get("pcie_width"),
+            _GENERATIONS.get(most.get("max_pcie_speed")),
+            most.get("max_pcie_width"),
+        ]
+        return Link(*parts) if all(parts) else None
+
+    def ecc_errors(self) -> tuple[int, int] | None:
+        counts = self._table("gpu_total_ecc_count")
+        return (counts["correctable_count"], counts["uncorrectable_count"]) if counts else None
+
+
+def _known(value: Any) -> Any:
+    """amdsmi puts the string "N/A" where a card has no such number."""
+    if isinstance(value, dict):
+        return {name: _known(each) for name, each in value.items() if each != "N/A"}
+    return None if value == "N/A" else value

@@ -1,0 +1,38 @@
+"""The topology files of KFD, AMD's compute driver: lines of a name and a number."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from bench.devices.host import read_text
+
+NODES = Path("/sys/class/kfd/kfd/topology/nodes")
+
+
+def parse(text: str) -> dict[str, int]:
+    pairs = (line.partition(" ") for line in text.splitlines())
+    return {name: int(value) for name, _, value in pairs if value.isdigit()}
+
+
+def properties(folder: Path) -> dict[str, int]:
+    """Empty for a card that this process's device cgroup is denied."""
+    return parse(read_text(folder / "properties") or "")
+
+
+def gpu_nodes() -> dict[Path, dict[str, int]]:
+    folders = sorted(NODES.glob("[0-9]*"), key=lambda folder: int(folder.name))
+    return {each: found for each in folders if (found := properties(each)).get("simd_count")}
+
+
+def arch_of(node: Mapping[str, int]) -> str:
+    """90010 is gfx90a: major, minor and stepping take two decimal digits each."""
+    version = node.get("gfx_target_version", 0)
+    return f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}"
+
+
+def pci_address(domain: int, location: int) -> str:
+    """On a partitioned card the function is the partition's number."""
+    return f"{domain:04x}:{location >> 8 & 0xFF:02x}:{location >> 3 & 0x1F:02x}.{location & 7}"
+
+
+def address_of(node: Mapping[str, int]) -> str:
+    return pci_address(node.get("domain", 0), node["location_id"])
