@@ -76,7 +76,10 @@ def main() -> None:
     channel = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not be taken for an event
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's & leaves it ignored
-    threading.Thread(target=_end_with_the_runner, args=(0,), daemon=True).start()
+    # On Windows, loading a DLL that looks at stdin hangs while a thread is reading stdin.
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_end_with_the_runner, args=(lifeline,), daemon=True).start()
 
     def emit(event: events.Event) -> None:
         channel.write(msgspec.json.encode(event, enc_hook=lambda scalar: scalar.item()) + b"\n")
