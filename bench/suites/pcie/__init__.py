@@ -1,0 +1,1 @@
+"""Transfers between host and device, through CuPy and through PyOpenCL."""

@@ -1,0 +1,112 @@
+"""Transfers through the CUDA or HIP runtime."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from bench.devices.compiler import Program
+from bench.devices.gpu import Gpu
+from bench.suites.pcie.backend import BLOCK, Buffer, Timing, Transfer, blocks_for, padded
+from bench.suites.pcie.methods import Kind
+
+PROGRAM = Program("pcie/transfers.cu")
+
+
+def address(buffer: Buffer) -> int:
+    """Host and device share one address space, so a kernel can take either kind."""
+    return int(buffer.ctypes.data if isinstance(buffer, np.ndarray) else buffer.ptr)
+
+
+class ThroughCupy:
+    name = "cupy"
+    kinds: tuple[Kind, ...] = ("device", "pinned", "mapped", "pageable")
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu, self._cuda = gpu, gpu.cupy.cuda
+        self.errors: tuple[type[Exception], ...] = (
+            self._cuda.runtime.CUDARuntimeError,
+            self._cuda.driver.CUDADriverError,
+        )
+        self.zero_copy = gpu.target.integrated
+        # Grace Hopper and POWER9 list a PCIe link, and send the bytes over NVLink.
+        self.coherent_link = bool(gpu.properties.get("pageableMemoryAccessUsesHostPageTables"))
+        self.memory_bytes = int(gpu.properties["totalGlobalMem"])
+        self.largest_allocation = gpu.free_memory() // 2  # dev2dev takes a second buffer
+        self._kernels = {name: gpu.kernel(PROGRAM, name) for name in ("fill", "check", "copy")}
+        self._main, self._side = (self._cuda.Stream(non_blocking=True) for _ in range(2))
+        self._fork, self._join = (self._cuda.Event(disable_timing=True) for _ in range(2))
+        self._called, self._released = self._cuda.Event(), self._cuda.Event()
+
+    def allocate(self, kind: Kind, size: int) -> Buffer:
+        if kind == "device":
+            return self._cuda.Memory(padded(size))
+        if kind == "pageable":
+            return np.empty(size, np.uint8)
+        # Past CuPy's pool, which rounds up to a power of two and keeps what is freed.
+        memory = self._cuda.PinnedMemory(size, self._cuda.runtime.hostAllocMapped)
+        return np.frombuffer(self._cuda.PinnedMemoryPointer(memory, 0), np.uint8, size)
+
+    def _launch(self, name: str, size: int, *numbers: int) -> Callable[[], object]:
+        arguments = tuple(map(np.uint64, numbers))
+        kernel = self._kernels[name]
+        return partial(kernel, (blocks_for(size),), (BLOCK,), arguments, stream=self._main)
+
+    def fill(self, buffer: Buffer, size: int, salt: int) -> None:
+        self._launch("fill", size, buffer.ptr, size, salt)()
+        self._main.synchronize()
+
+    def holds(self, buffer: Buffer, size: int, salt: int) -> bool:
+        with self._main:
+            differs = self._gpu.cupy.zeros(1, np.int32)
+            self._launch("check", size, buffer.ptr, size, salt, differs.data.ptr)()
+            return not differs.get()[0]
+
+    def transfer(
+        self, legs: Sequence[tuple[Buffer, Buffer]], size: int, by_kernel: bool = False
+    ) -> Transfer:
+        runtime = self._cuda.runtime
+        pairs = [(address(source), address(target)) for source, target in legs]
+        if by_kernel:
+            return self.timed(self._launch("copy", size, *pairs[0], size))
+        copies = [
+            partial(runtime.memcpyAsync, target, source, size, runtime.memcpyDefault, stream.ptr)
+            for (source, target), stream in zip(pairs, (self._main, self._side), strict=False)
+        ]
+        return self.timed(copies[0] if len(copies) == 1 else partial(self._at_once, *copies))
+
+    def peer_transfer(
+        self, source: Buffer, target: Buffer, target_device: int, size: int
+    ) -> Transfer:
+        ends = target.ptr, target_device, source.ptr, self._gpu.target.index
+        return self.timed(partial(self._cuda.runtime.memcpyPeerAsync, *ends, size, self._main.ptr))
+
+    def _at_once(self, on_main: Callable[[], object], on_side: Callable[[], object]) -> None:
+        self._fork.record(self._main)
+        self._side.wait_event(self._fork)
+        on_main()
+        on_side()
+        self._join.record(self._side)
+        self._main.wait_event(self._join)
+
+    def timed(self, enqueue: Callable[[], object]) -> Transfer:
+        def run() -> None:
+            enqueue()
+            self._main.synchronize()
+
+        def marked() -> None:
+            self._released.record()
+            enqueue()
+
+        def clock() -> Timing:
+            with self._main:
+                began = time.perf_counter()
+                self._called.record()
+                device = self._gpu.time(marked)
+                wall = time.perf_counter() - began
+            # Gpu.time holds the stream back during submission; no program would wait for that.
+            held = self._cuda.get_elapsed_time(self._called, self._released) / 1e3
+            return Timing(device, wall - held)
+
+        return Transfer(run, clock)
