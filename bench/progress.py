@@ -54,6 +54,9 @@ class Display:
         if self._live:
             self._bar.stop()
 
+    def say(self, text: str) -> None:
+        say(text)
+
     def update(self, share: float, label: str, seconds_left: float | None = None) -> None:
         text = label if seconds_left is None else f"{label}, about {seconds_left:.0f} s left"
         period = _JSON_PERIOD if self._as_json else _PLAIN_PERIOD

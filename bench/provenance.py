@@ -1,14 +1,17 @@
 """Which version of this project is running."""
 
 import hashlib
+import os
 import subprocess
 from pathlib import Path
 
 import msgspec
 
 from bench.paths import IN_CHECKOUT, KERNELS, PACKAGE, ROOT
+from bench.results.record import Image
 
-STAMP = "origin.json"
+STAMP, IMAGE_STAMP = "origin.json", "image.json"
+IMAGE_VARIABLE = "SILISCOPE_IMAGE"
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -26,6 +29,13 @@ def origin() -> Origin:
             return Origin()
     stamp = ROOT / STAMP
     return msgspec.json.decode(stamp.read_bytes(), type=Origin) if stamp.exists() else Origin()
+
+
+def image() -> Image | None:
+    """As whoever started this process describes it; under Apptainer, as the image itself does."""
+    stamp = ROOT / IMAGE_STAMP
+    text = os.environ.get(IMAGE_VARIABLE) or (stamp.exists() and stamp.read_bytes())
+    return msgspec.json.decode(text, type=Image) if text else None
 
 
 def git(*arguments: str) -> str:

@@ -2,7 +2,8 @@
 
 import importlib.util
 import os
-import platform
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
 
 from bench import architectures
 from bench.devices import amd, host, nvidia, opencl
@@ -23,7 +24,31 @@ def gpus(arch: str = "auto") -> list[Target]:
     return list(first.cards() or second.cards())
 
 
-def resolve(arch: str, index: int) -> Target:
+class Candidate(Protocol):
+    @property
+    def arch(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+
+
+Chosen = TypeVar("Chosen", bound=Candidate)
+
+
+def choose(found: Sequence[Chosen], arch: str, index: int) -> Chosen:
+    if not found and arch not in ("auto", "cpu"):
+        raise RequestError(
+            f"No {arch} device here: found no GPU of that kind. "
+            "Check its driver with `invoke doctor`, or run with --arch cpu."
+        )
+    if not 0 <= index < len(found):
+        listed = ", ".join(f"{number} ({each.name})" for number, each in enumerate(found))
+        raise RequestError(f"No device {index} here. --device takes {listed or '0 (the CPU)'}.")
+    if arch not in ("auto", found[index].arch):
+        raise RequestError(_other_architecture(arch, found[index], found))
+    return found[index]
+
+
+def find(arch: str, index: int) -> Target:
     arch = architectures.parse(arch)
     if arch == "cpu":
         found = [cpu()]
@@ -31,18 +56,12 @@ def resolve(arch: str, index: int) -> Target:
         found = opencl.cards()
     else:
         found = gpus(arch) or (opencl.cards() if arch == "auto" else [])
-    if not found and arch != "auto":
-        raise RequestError(
-            f"No {arch} device here: found no such GPU on this {platform.machine()} machine. "
-            "Check its driver with `invoke doctor`, or run with --arch cpu."
-        )
-    found = found or [cpu()]
-    if not 0 <= index < len(found):
-        listed = ", ".join(f"{number} ({each.name})" for number, each in enumerate(found))
-        raise RequestError(f"No device {index} here. --device takes {listed}.")
-    target = found[index]
-    if arch not in ("auto", target.arch):
-        raise RequestError(_other_architecture(arch, target, found))
+    return choose(found or [cpu()] * (arch == "auto"), arch, index)
+
+
+def resolve(arch: str, index: int) -> Target:
+    """The device, once it is sure that this process can measure it."""
+    target = find(arch, index)
     if os.environ.get(EXPECTED_VARIABLE, target.slot) != target.slot:
         raise RequestError(
             f"The engine passed {target.name} at {target.slot}, not the card at "
@@ -62,7 +81,7 @@ def cupy_extra(target: Target) -> str:
     return f"cuda{architectures.cuda_major(target.arch, nvidia.cuda_version()[0])}"
 
 
-def _other_architecture(arch: str, chosen: Target, found: list[Target]) -> str:
+def _other_architecture(arch: str, chosen: Candidate, found: Sequence[Candidate]) -> str:
     if others := [str(number) for number, each in enumerate(found) if each.arch == arch]:
         return f"{chosen.name} is {chosen.arch}, not {arch}. Add --device {' or '.join(others)}."
     return (

@@ -1,14 +1,13 @@
 """A run's README.md and graphs/, drawn from its record."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bench.paths import write_atomically
 from bench.publish import context, markdown, sections
 from bench.publish.blocks import Block, Chart, Diagram, Heading, Paragraph, Table
-from bench.publish.markdown import escape, printable
-from bench.results import units
+from bench.publish.markdown import escape
 from bench.results.record import Record
 
 REPORT = "README.md"
@@ -33,15 +32,14 @@ def write_report(record: Record, folder: Path) -> Path:
     return folder / REPORT
 
 
-def conclude(record: Record, folder: Path) -> None:
-    """The end of a run: its report, its headline figures, and where the report is."""
-    report = write_report(record, folder)
-    headlines = sections.headlines(record)
-    width = max((len(each.label) for each in headlines), default=0)
-    print(printable(f"{record.subject.name}, run {record.id}"))
-    for each in headlines:
-        print(printable(f"  {each.label:{width}}  {units.describe(each.metric, each.metric.unit)}"))
-    print(f"Report: {report}", flush=True)
+def document(title: str, blocks: Iterable[Block]) -> str:
+    return "\n\n".join([f"# {escape(title)}", *(_block("", each, "##") for each in blocks)]) + "\n"
+
+
+def write_blocks(title: str, blocks: Iterable[Block], path: Path) -> Path:
+    """A report that is not a run's, and has no graphs."""
+    write_atomically(path, document(title, blocks).encode())
+    return path
 
 
 def _parts(record: Record) -> Iterator[str]:
@@ -62,10 +60,10 @@ def _parts(record: Record) -> Iterator[str]:
     yield markdown.table(context.environment_table(record))
 
 
-def _block(suite: str, block: Block) -> str:
+def _block(suite: str, block: Block, heading: str = "###") -> str:
     match block:
         case Heading():
-            return f"### {escape(block.text)}"
+            return f"{heading} {escape(block.text)}"
         case Paragraph():
             return escape(block.text)
         case Table():

@@ -1,6 +1,5 @@
 """The record of a run. The published JSON Schema is made from these classes."""
 
-import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -20,7 +19,7 @@ Status = Literal["ok", "partial", "skipped", "interrupted", "failed"]
 Scalar = str | bool | int | float
 Params = dict[str, Scalar]
 FactValue = str | bool | list[Any]
-Key = tuple[str, str, str, str]
+Key = tuple[str, str, str, frozenset[tuple[str, Scalar]]]
 
 
 class Metric(Estimate, kw_only=True, omit_defaults=True, frozen=True):
@@ -47,7 +46,7 @@ class Fact(Struct, kw_only=True, frozen=True):
 
 
 def key_of(entry: Metric | Fact) -> Key:
-    return entry.suite, entry.name, entry.device, json.dumps(entry.params, sort_keys=True)
+    return entry.suite, entry.name, entry.device, frozenset(entry.params.items())
 
 
 class Config(Struct, kw_only=True):
@@ -71,12 +70,17 @@ class Device(Struct, kw_only=True, omit_defaults=True):
     memory_bytes: int | None = None
     details: Params = field(default_factory=dict)
 
+    @property
+    def model(self) -> tuple[Scalar | None, ...]:
+        """What like hardware has in common. A virtual machine often blurs a CPU's name."""
+        return self.name, *map(self.details.get, ("family", "model", "partition"))
+
 
 class Image(Struct, kw_only=True, omit_defaults=True):
     """The pinned software. A locked native run has a lock, and no id or base."""
 
-    lock: str
-    lock_hash: str
+    lock: str = ""
+    lock_hash: str = ""
     id: str | None = None
     base: str | None = None
     base_digest: str | None = None
@@ -141,6 +145,10 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     def subject(self) -> Device:
         """The device that the run is about: its GPU, or else its CPU."""
         return self.device("gpu0") or self.device("cpu") or Device(id="cpu")
+
+    @property
+    def model(self) -> tuple[Scalar | None, ...]:
+        return self.subject.model
 
 
 class RawFile(Struct, frozen=True):

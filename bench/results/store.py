@@ -11,13 +11,14 @@ import msgspec
 from bench.errors import RequestError
 from bench.paths import write_atomically
 from bench.results.record import FORMAT, RawFile, RawIndex, Record, key_of
+from bench.results.view import label
 
 RECORD = "run.json"
 RAW_INDEX = "raw/index.json"
 MAX_FILE_BYTES = 64 * 2**20
 _RAW_PATH = re.compile(r"[a-z0-9_]+(/\w[\w .+-]{0,120})+", re.ASCII)
 
-Stored = TypeVar("Stored", Record, RawIndex)
+Stored = TypeVar("Stored")
 
 
 class _Versioned(msgspec.Struct):
@@ -42,24 +43,28 @@ def load(path: Path) -> Record:
 
 
 def decode(content: bytes, origin: str) -> Record:
-    record = _decode(content, Record, origin)
+    record = decode_versioned(content, Record, origin)
     for entries in (record.metrics, record.facts):
-        for key, count in Counter(map(key_of, entries)).items():
-            if count > 1:
-                raise RequestError(f"{origin} is not valid: {' '.join(key)} stands {count} times.")
+        keys = list(map(key_of, entries))
+        if len(set(keys)) < len(keys):
+            twice = entries[keys.index(Counter(keys).most_common(1)[0][0])]
+            raise RequestError(f"{origin} is not valid: {label(twice)!r} stands more than once.")
     return record
 
 
-def _decode(content: bytes, kind: type[Stored], origin: str) -> Stored:
+def decode_versioned(content: bytes, kind: type[Stored], origin: str) -> Stored:
+    version = decode_json(content, _Versioned, origin).format
+    if version > FORMAT:
+        raise RequestError(
+            f"{origin} has format {version}, and this Siliscope reads up to {FORMAT}. "
+            "Upgrade Siliscope."
+        )
+    return decode_json(content, kind, origin)
+
+
+def decode_json(content: bytes, kind: type[Stored], origin: str) -> Stored:
     try:
-        text = content.decode("utf-8-sig")
-        version = msgspec.json.decode(text, type=_Versioned).format
-        if version > FORMAT:
-            raise RequestError(
-                f"{origin} has format {version}, and this Siliscope reads up to {FORMAT}. "
-                "Upgrade Siliscope."
-            )
-        return msgspec.json.decode(text, type=kind)
+        return msgspec.json.decode(content.decode("utf-8-sig"), type=kind)
     except msgspec.ValidationError as error:
         raise RequestError(f"{origin} is not valid: {error}.") from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -85,13 +90,18 @@ def _entry_line(entry: dict[str, object]) -> bytes:
     return msgspec.json.encode(identity | entry)
 
 
+def require_no_run(folder: Path) -> None:
+    if (folder / RECORD).exists():
+        raise RequestError(f"{folder} already holds a run. Choose another folder with --out.")
+
+
 def save(record: Record, folder: Path) -> None:
     write_atomically(folder / RECORD, encode(record))
 
 
 def raw_files(folder: Path) -> list[RawFile]:
     path = folder / RAW_INDEX
-    return _decode(read_limited(path), RawIndex, str(path)).files if path.exists() else []
+    return decode_versioned(read_limited(path), RawIndex, str(path)).files if path.exists() else []
 
 
 def raw_path(folder: Path, name: str) -> Path:

@@ -4,6 +4,7 @@ import signal
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 import typer
 
 from bench import architectures, suites
@@ -25,25 +26,40 @@ def run(
     out: Annotated[Path | None, typer.Option(help="The run's folder; default: runs/<id>.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For random inputs.")] = 1,
     time_limit: Annotated[float | None, typer.Option(min=1, help="Seconds a suite.")] = None,
+    # The appliance starts other versions of this command with these, so they must stay.
+    replay: Annotated[Path | None, typer.Option(hidden=True)] = None,
+    check: Annotated[bool, typer.Option("--check", hidden=True)] = False,
+    no_report: Annotated[bool, typer.Option("--no-report", hidden=True)] = False,
 ) -> None:
     """Measure this machine into a run's folder, and print a summary."""
+    if replay:
+        wanted = msgspec.json.decode(store.read_limited(replay), type=Config)
+        names, quick, seed = ",".join(wanted.suites), wanted.quick, wanted.seed
+        tables, origin = wanted.options, "The record's config"
+    else:
+        origin = str(config)
+        tables = settings.suite_tables(settings.read_toml(config), origin) if config else {}
     chosen = settings.suite_names(names)
-    tables = settings.suite_tables(settings.read_toml(config), str(config)) if config else {}
-    options = settings.complete_options(chosen, tables, str(config))
-    if out and (out / store.RECORD).exists():
-        raise RequestError(f"{out} already holds a run. Choose another folder with --out.")
+    options = settings.complete_options(chosen, tables, origin)
+    if check:
+        print(*settings.foreign_code(options), sep="\n", end="")
+        return
+    if out:
+        store.require_no_run(out)
+    # An engine or a scheduler stops a run with SIGTERM; it ends as Ctrl-C would end it.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     planned = Run(
         Config(arch=arch, suites=chosen, quick=quick, device=device, seed=seed, options=options)
     )
     folder = out or Path("runs") / planned.record.id
-    # An engine or a scheduler stops a run with SIGTERM; it ends as Ctrl-C would end it.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     say(f"Measuring {planned.target.name} ({planned.target.arch}): {', '.join(chosen)}")
+    if no_report:
+        print(folder, flush=True)
     outcome = planned.measure(folder, time_limit)
+    if not no_report:
+        from bench.publish import summary
 
-    from bench.publish import report
-
-    report.conclude(outcome.record, folder)
+        summary.conclude(outcome.record, folder)
     raise SystemExit(outcome.exit_status)
 
 

@@ -1,6 +1,5 @@
 """The start of a record: which machine this is, in what state, with what software."""
 
-import os
 import platform
 import re
 import secrets
@@ -15,9 +14,7 @@ from bench.devices import host, pci, telemetry
 from bench.devices.sensors import Sensors
 from bench.devices.target import Target
 from bench.results.privacy import anonymous
-from bench.results.record import Config, Device, Environment, Image, Record
-
-IMAGE_VARIABLE = "SILISCOPE_IMAGE"
+from bench.results.record import Config, Device, Environment, Record
 
 
 def new_record(config: Config, target: Target) -> Record:
@@ -42,7 +39,6 @@ def _slug(name: str) -> str:
 def _environment(target: Target) -> Environment:
     sensors = telemetry.sensors_of(target)
     origin = provenance.origin()
-    image = os.environ.get(IMAGE_VARIABLE)
     return Environment(
         devices=[*([] if target.backend == "cpu" else [_gpu(target, sensors)]), host.describe()],
         driver=sensors.driver(),
@@ -55,7 +51,7 @@ def _environment(target: Target) -> Environment:
         commit=origin.commit,
         modified=origin.modified,
         source_hash=provenance.source_hash(),
-        image=msgspec.json.decode(image, type=Image) if image else "native",
+        image=provenance.image() or "native",
         virtualisation=host.virtualisation(),
         emulated=host.is_emulated(),
         governor=host.governor(),

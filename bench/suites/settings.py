@@ -71,3 +71,12 @@ def complete_options(
         name: msgspec.to_builtins(decode_options(name, tables.get(name, {}), origin))
         for name in names
     }
+
+
+def foreign_code(options: dict[str, dict[str, Any]]) -> list[str]:
+    """The libraries and commands that these options name, and a run would execute."""
+    return [
+        f"{name}: {code!r}"
+        for name, table in options.items()
+        for code in suites.load(name).foreign_code(decode_options(name, table, name))
+    ]

@@ -1,0 +1,154 @@
+"""Deciding where a run happens, in a container or natively, and seeing it through."""
+
+import platform
+import sys
+from pathlib import Path
+from typing import Any
+
+from bench import architectures
+from bench.appliance import container, engine, images, native, survey
+from bench.appliance.engine import Engine
+from bench.appliance.passthrough import Card
+from bench.appliance.request import Finished, Request
+from bench.appliance.software import LOCKS, Software, lock_for
+from bench.devices import discovery, opencl
+from bench.errors import RequestError, suggestion
+from bench.paths import writable_folder
+from bench.progress import Display
+from bench.results import store
+
+
+def measure(request: Request, display: Display) -> Finished:
+    chosen = _engine_for(request, display)
+    writable_folder(
+        request.out.parent if request.out else Path("runs"), "Choose another with --out."
+    )
+    if request.out:
+        store.require_no_run(request.out)
+    if chosen:
+        with display, engine.translated(chosen):
+            card = _card(chosen, request, display)
+            if card or not _only_opencl_reaches_the_gpu(chosen, request):
+                survey.choose([card] if card else [], request.arch, 0 if card else request.device)
+                return _in_container(chosen, request, card, display)
+        display.say("Running natively: the images hold no driver for this GPU.")
+    return native.run(request, display)
+
+
+def hardware(request: Request) -> tuple[str, str | None]:
+    """The architecture that a run would measure, and its name where that can be had first."""
+    if engine.named_host(request.host) and not request.native:
+        remote = engine.find(request.host)
+        with engine.translated(remote):
+            card = _card(remote, request, Display())
+        named = card and card.arch in architectures.NVIDIA
+        return card.arch if card else "cpu", card.name if card and named else None
+    target = discovery.find(request.arch, request.device)
+    return target.arch, target.name
+
+
+def _engine_for(request: Request, display: Display) -> Engine | None:
+    if request.native or request.locked:
+        if request.host or request.image:
+            raise RequestError("--native and --locked use no engine: leave out --host and --image.")
+        display.say(f"Running natively, with {'locked' if request.locked else 'its own'} software.")
+        return None
+    if engine.named_host(request.host) or request.image:
+        return engine.find(request.host)
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        display.say("Running natively: the images are for Linux on x86-64.")
+        return None
+    try:
+        return engine.find(None)
+    except RequestError as error:
+        display.say(f"{error} Running natively; --locked would pin the software.")
+        return None
+
+
+def _only_opencl_reaches_the_gpu(chosen: Engine, request: Request) -> bool:
+    return chosen.is_local and request.arch in ("auto", "opencl") and bool(opencl.cards())
+
+
+def _survey(chosen: Engine, request: Request, display: Display) -> survey.Survey:
+    if request.image:
+        return survey.Survey(chosen, images.obtain(chosen, request.image, display).id)
+    small = request.base or (request.software or Software.current()).default_base("cpu")
+    return survey.Survey(chosen, images.any_with_a_shell(chosen, small, display))
+
+
+def _card(chosen: Engine, request: Request, display: Display) -> Card | None:
+    if chosen.version.get("Arch") != "amd64":
+        raise RequestError(
+            f"The engine at {chosen.url} runs on {chosen.version.get('Arch')}, and the images are "
+            "for x86-64. Install Siliscope on that machine, and use --native there."
+        )
+    cards = [] if request.arch == "cpu" else _survey(chosen, request, display).cards(request.arch)
+    return survey.choose(cards, request.arch, request.device) if cards else None
+
+
+def recipe_for(request: Request, card: Card | None) -> images.Recipe:
+    lock = lock_for(card.arch, card.driver_cuda_major) if card else "cpu"
+    return images.Recipe(request.software or Software.current(), request.lock or lock, request.base)
+
+
+def _image(chosen: Engine, request: Request, card: Card | None, display: Display) -> Any:
+    if request.image:
+        return images.obtain(chosen, request.image, display)
+    recipe = recipe_for(request, card)
+    if not images.present(chosen, recipe.tag):
+        native.check(request)  # a slip in the flags should not cost a build
+    return images.build(chosen, recipe, display)
+
+
+def _in_container(
+    chosen: Engine, request: Request, card: Card | None, display: Display
+) -> Finished:
+    image = _image(chosen, request, card, display)
+    running = container.start(chosen, image, request, card)
+    name = next(iter(image.tags), image.short_id)
+    display.say(f"Running in {name} on {chosen.name}, as the container {running.name}.")
+    return container.finish(chosen, running, request.out, display)
+
+
+def collect(name: str | None, host: str | None, out: Path | None, display: Display) -> Finished:
+    chosen = engine.find(host)
+    with display, engine.translated(chosen):
+        waiting = {each.name: each for each in container.waiting(chosen)}
+        if not waiting:
+            raise RequestError(f"No run is waiting at {chosen.url}.")
+        if name is None and len(waiting) == 1:
+            (name,) = waiting
+        if name not in waiting:
+            raise RequestError(f"Name the run to collect. {suggestion(name or '', waiting)}")
+        if out:
+            store.require_no_run(out)
+        return container.finish(chosen, waiting[name], out, display)
+
+
+def build(request: Request, export: Path | None, display: Display) -> str:
+    """An --arch that names a GPU needs none to be there, so that one machine can build for many."""
+    if request.lock not in (None, *LOCKS):
+        raise RequestError(f"Unknown lock {request.lock!r}. {suggestion(request.lock, LOCKS)}")
+    chosen = engine.find(request.host)
+    with display, engine.translated(chosen):
+        card = None if request.lock else _card_to_build_for(chosen, request, display)
+        recipe = recipe_for(request, card)
+        image = images.build(chosen, recipe, display)
+        if export:
+            display.say(f"Writing {export}")
+            images.export(image, export)
+    return recipe.tag
+
+
+def _card_to_build_for(chosen: Engine, request: Request, display: Display) -> Card | None:
+    backend = architectures.backend_of(request.arch)
+    if backend not in ("cuda", "hip"):
+        return _card(chosen, request, display)
+    assumed = Card(request.arch, request.arch, "", "")
+    if backend == "hip":
+        return assumed
+    try:
+        return _card(chosen, request, display) or assumed
+    except RequestError:
+        display.say(f"No {request.arch} card answers here, so a driver of 580 or later is assumed.")
+        return assumed

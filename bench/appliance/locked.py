@@ -1,0 +1,90 @@
+"""The image's own lock, installed into a folder: pinned software with no engine and no root."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import urllib.request
+from pathlib import Path
+
+import msgspec
+
+from bench import provenance
+from bench.appliance.software import Software, affordable, lock_for
+from bench.devices import discovery, nvidia
+from bench.errors import RequestError
+from bench.paths import cache_folder, write_atomically
+from bench.progress import Display
+from bench.results.record import Image
+
+
+def lock_here(arch: str, device: int) -> str:
+    card = discovery.find(arch, device)
+    return lock_for(card.arch, nvidia.cuda_version()[0] if card.backend == "cuda" else 0)
+
+
+def environment(software: Software, lock: str, display: Display) -> tuple[Path, dict[str, str]]:
+    """The locked Python, installed if need be, and the variables that the image would set."""
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        raise RequestError("The locks are for Linux on x86-64. Leave --locked out here.")
+    source, lock_hash = software.unpack(), software.lock_hash(lock)
+    prefix = cache_folder("environments") / f"{lock}-{lock_hash[:12]}"
+    _install_once(software, lock, prefix, display)
+    image = Image(lock=lock, lock_hash=lock_hash)
+    return prefix / "bin/python3", os.environ | {
+        "PATH": f"{prefix}/bin{os.pathsep}{os.environ.get('PATH', '')}",
+        "CONDA_PREFIX": str(prefix),
+        "OCL_ICD_VENDORS": str(prefix / "etc/OpenCL/vendors"),
+        "PYTHONPATH": str(source),
+        "PYTHONNOUSERSITE": "1",
+        provenance.IMAGE_VARIABLE: msgspec.json.encode(image).decode(),
+    }
+
+
+def _install_once(software: Software, lock: str, prefix: Path, display: Display) -> None:
+    import fcntl
+
+    complete = prefix / ".complete"
+    with prefix.with_suffix(".lock").open("w") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)  # runs on other cards of this machine may start at once
+        if not complete.exists():
+            shutil.rmtree(prefix, ignore_errors=True)
+            _install(software, lock, prefix, display)
+            complete.touch()
+
+
+def _install(software: Software, lock: str, prefix: Path, display: Display) -> None:
+    free = shutil.disk_usage(prefix.parent).free
+    cost = affordable(software.download_bytes(lock), free, "Set SILISCOPE_CACHE to a larger disk.")
+    display.say(f"Installing the lock {lock} into {prefix}: {cost}.")
+    downloads = _fetch_installer(software)
+    variables = os.environ | {"DOWNLOADS": str(downloads), "MICROMAMBA": str(downloads / "mamba")}
+    for part in dict.fromkeys(["cpu", lock]):
+        command = ["sh", str(software.unpack() / "locks/install.sh"), str(prefix), part]
+        done = subprocess.run(command, env=variables, capture_output=True, text=True)
+        if done.returncode:
+            raise RequestError(
+                f"{done.stderr[-1500:]}\nThe lock {part} did not install. "
+                "Check that conda-forge and PyPI can be reached, and run again."
+            )
+
+
+def _fetch_installer(software: Software) -> Path:
+    """install.sh checks these files' hashes before it runs anything of them."""
+    listing = software.files["locks/installer.txt"]
+    folder = cache_folder("installer") / provenance.digest({"": listing})[:12]
+    for url in re.findall(r"^https://[^#]+", listing.decode(), re.MULTILINE):
+        try:
+            with urllib.request.urlopen(url, timeout=120) as response:
+                content = response.read()
+        except OSError as error:
+            raise RequestError(f"Cannot download {url}: {error}. Check the network.") from None
+        write_atomically(folder / url.rpartition("/")[2], content)
+    with tarfile.open(next(folder.glob("micromamba-*.tar.bz2"))) as archive:
+        program = archive.extractfile("bin/micromamba")
+        write_atomically(folder / "mamba", program.read() if program else b"")
+    (folder / "mamba").chmod(0o755)
+    return folder

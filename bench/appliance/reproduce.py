@@ -1,0 +1,146 @@
+"""Running a record's settings again with its software, and judging what comes out."""
+
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from bench import architectures
+from bench.appliance import archive, engine, launch, native
+from bench.appliance.request import Request
+from bench.appliance.software import LOCKS, Software
+from bench.errors import INTERRUPTED, MeasurementError, RequestError
+from bench.progress import Display, say
+from bench.publish import comparison, report, terminal
+from bench.publish.blocks import Heading, Paragraph
+from bench.publish.markdown import printable
+from bench.results import reproduction, sources, store
+from bench.results.compare import Comparison, compare
+from bench.results.record import Record
+from bench.results.sources import Source
+
+_SECOND_LOOKS = 2
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    foreign: list[str]  # what the record would have us run, beyond this project's own history
+    archived_image: bool = False
+
+
+def reproduce(named: str, wishes: Request, current: bool, agreed: bool) -> int:
+    """`wishes` says where and on which device; the record says what."""
+    source = sources.resolve(named)
+    if source.peer:
+        raise RequestError(f"{named} is not a run of ours. Measure, then use `invoke compare`.")
+    record = source.record
+    if not record.metrics:
+        raise RequestError(f"{record.id} holds no metric, so there is nothing to reproduce.")
+    plan = make_plan(source, wishes, current)
+    request = _for_this_hardware(plan.request, record)
+    _ask(plan.foreign + native.check(request), agreed)
+    if plan.archived_image and source.archive:
+        request = replace(request, image=archive.load_image(source.archive, request.host))
+
+    rerun, folder = _measure(request)
+    found = compare(record, rerun)
+    for look in range(1, _SECOND_LOOKS + 1):
+        if suites := sorted({pair.first.suite for pair in found.pairs if pair.deviates}):
+            say(f"Measuring {', '.join(suites)} once more, for the findings that deviate.")
+            settings = msgspec.structs.replace(record.config, suites=suites)
+            again, _ = _measure(replace(request, replay=settings, out=folder / f"again-{look}"))
+            found = reproduction.with_second_look(found, compare(record, again))
+    return _conclude(found, folder)
+
+
+def make_plan(source: Source, wishes: Request, current: bool) -> Plan:
+    record, image = source.record, source.record.environment.image
+    measured = {metric.suite for metric in record.metrics}
+    suites = [suite for suite in record.config.suites if suite in measured]
+    if not suites:
+        raise RequestError(f"The config of {record.id} names none of the suites that it holds.")
+    request = replace(wishes, replay=msgspec.structs.replace(record.config, suites=suites))
+    archived = archive.read_software(source.archive) if source.archive else None
+    if current:
+        return Plan(request, [])
+
+    software, foreign = archive.software_of(record), []
+    if archived and not (software and software.files == archived.files):
+        software, foreign = archived, [f"the source code in {source.archive}"]
+    if software is None:
+        say("The recorded code is not in this installation's history, so today's is used.")
+    elif software.files != Software.current().files:
+        say(printable(f"Using the recorded code, of commit {software.origin.commit}."))
+        request = replace(request, software=software)
+    if isinstance(image, str):
+        say("The record was made natively, so its libraries are not pinned: those here are used.")
+        return Plan(request, foreign)
+
+    lock = image.lock if image.lock in LOCKS else None
+    if request.native or not (engine.named_host(request.host) or engine.local_socket()):
+        return Plan(replace(request, locked=lock is not None, native=True, lock=lock), foreign)
+    if source.archive and archive.has_image(source.archive):
+        return Plan(request, [f"the image in {source.archive}"], archived_image=True)
+    base = image.base_digest or image.base
+    if lock and base and base != (software or Software.current()).default_base(lock):
+        request, foreign = replace(request, base=base), [*foreign, f"the base image {base!r}"]
+    return Plan(replace(request, lock=lock), foreign)
+
+
+def _for_this_hardware(request: Request, record: Record) -> Request:
+    """Another GPU is measured all the same, after a warning. No GPU at all is an error."""
+    recorded = architectures.parse(record.config.arch)
+    request = replace(request, arch=recorded if recorded in ("cpu", "opencl") else "auto")
+    arch, name = launch.hardware(request)
+    if arch == "cpu" and recorded not in ("cpu", "auto"):
+        raise RequestError(
+            printable(f"{record.id} was measured on {record.subject.name}, and no GPU is here.")
+        )
+    if arch != recorded or name not in (record.subject.name, None):
+        warning = f"the record is of {record.subject.name}, and this is {name or arch}"
+        say(printable(f"Warning: the hardware differs: {warning}. Expect other figures."))
+    same_kind = architectures.backend_of(arch) == architectures.backend_of(recorded)
+    return request if same_kind else replace(request, lock=None, base=None)
+
+
+def _ask(foreign: list[str], agreed: bool) -> None:
+    if not foreign or agreed:
+        return
+    listed = "".join(f"\n  {printable(each)}" for each in foreign)
+    question = f"Reproducing this record would run what its author chose:{listed}\n"
+    if sys.stdin.isatty():
+        print(f"{question}Run it? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            return
+        question = ""
+    raise RequestError(f"{question}Nothing was run. Add --yes if you trust it.")
+
+
+def _measure(request: Request) -> tuple[Record, Path]:
+    finished = launch.measure(request, Display())
+    if finished.status == INTERRUPTED:
+        raise KeyboardInterrupt
+    if finished.folder is None:
+        kind = RequestError if finished.status == RequestError.status else MeasurementError
+        raise kind("Not reproduced: the run did not start.")
+    return store.load(finished.folder), finished.folder
+
+
+def _conclude(found: Comparison, folder: Path) -> int:
+    judgements = reproduction.judgements(found)
+    reproduced = reproduction.reproduced(judgements)
+    verdicts = [
+        Paragraph(
+            f"The {each.side}'s metrics: {'' if each.reproduced else 'not '}reproduced"
+            f"{'' if each.counts else ' (another CPU, so this does not count)'}: {each.reason}."
+        )
+        for each in judgements
+    ]
+    blocks = [*comparison.blocks(found), Heading("Verdict"), *verdicts]
+    blocks.append(Paragraph(f"{found.first.id} was {'' if reproduced else 'NOT '}reproduced."))
+    report.write_report(found.second, folder)
+    written = report.write_blocks(f"Reproducing {found.first.id}", blocks, folder / "VERDICT.md")
+    terminal.show([*blocks, Paragraph(f"Report: {written}")])
+    return 0 if reproduced else MeasurementError.status

@@ -1,0 +1,110 @@
+"""One version of the project as files: its code, kernels, locks and Dockerfiles."""
+
+import io
+import re
+import subprocess
+import tarfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from bench import architectures, provenance
+from bench.errors import RequestError
+from bench.paths import IN_CHECKOUT, ROOT, cache_folder, write_atomically
+from bench.provenance import Origin
+
+DOCKERFILES = ("Dockerfile.cuda", "Dockerfile.rocm")
+LOCKS = ("cpu", "cuda12", "cuda13", "rocm")
+SIZE_HEADER = "# Bytes to download: "
+_DISK_PER_DOWNLOADED_BYTE = 5  # unpacked, beside the installer's own copy
+_CODE = ("bench/", "kernels/")
+
+
+def lock_for(arch: str, driver_cuda_major: int = 13) -> str:
+    backend = architectures.backend_of(arch)
+    if backend == "cuda":
+        return f"cuda{architectures.cuda_major(arch, driver_cuda_major)}"
+    return "rocm" if backend == "hip" else "cpu"
+
+
+def dockerfile_for(lock: str) -> str:
+    return "Dockerfile.rocm" if lock == "rocm" else "Dockerfile.cuda"
+
+
+def affordable(download: float, free: int, remedy: str) -> str:
+    needed = download * _DISK_PER_DOWNLOADED_BYTE
+    cost = f"about {download / 1e9:.1f} GB to download and {needed / 1e9:.1f} GB of disk"
+    if free < needed:
+        raise RequestError(f"The software takes {cost}, and {free / 1e9:.1f} GB is free. {remedy}")
+    return cost
+
+
+def tar_of(files: dict[str, bytes]) -> bytes:
+    """With no times or owners in it, so that the same files make the same bytes."""
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w") as archive:
+        for name, data in sorted(files.items()):
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    return content.getvalue()
+
+
+@dataclass(frozen=True)
+class Software:
+    files: dict[str, bytes]
+    origin: Origin
+
+    @classmethod
+    def current(cls) -> "Software":
+        paths = provenance.source_files() | {name: ROOT / name for name in DOCKERFILES}
+        paths |= {f"locks/{path.name}": path for path in (ROOT / "locks").iterdir()}
+        return cls({name: path.read_bytes() for name, path in paths.items()}, provenance.origin())
+
+    @classmethod
+    def at(cls, commit: str) -> "Software | None":
+        """A commit of this checkout's own history. Any other could hold a stranger's code."""
+        if not (IN_CHECKOUT and re.fullmatch("[0-9a-f]{40,64}", commit)):
+            return None
+        try:
+            provenance.git("merge-base", "--is-ancestor", commit, "HEAD")
+            command = ["git", "-C", str(ROOT), "archive", commit, *_CODE, "locks", *DOCKERFILES]
+            content = subprocess.run(command, capture_output=True, check=True).stdout
+        except (OSError, subprocess.CalledProcessError):
+            return None
+        with tarfile.open(fileobj=io.BytesIO(content)) as archive:
+            files = {m.name: file.read() for m in archive if (file := archive.extractfile(m))}
+        return cls(files, Origin(commit, modified=False))
+
+    @cached_property
+    def source_hash(self) -> str:
+        return provenance.digest({n: data for n, data in self.files.items() if n.startswith(_CODE)})
+
+    def lock_files(self, lock: str) -> dict[str, bytes]:
+        prefixes = ("locks/install", "locks/cpu.", f"locks/{lock}.")
+        return {name: data for name, data in self.files.items() if name.startswith(prefixes)}
+
+    def lock_hash(self, lock: str) -> str:
+        return provenance.digest(self.lock_files(lock))
+
+    def download_bytes(self, lock: str) -> int:
+        text = b"".join(self.lock_files(lock).values()).decode()
+        return sum(map(int, re.findall(rf"{SIZE_HEADER}(\d+)", text)))
+
+    def default_base(self, lock: str) -> str:
+        text = self.files[dockerfile_for(lock)].decode()
+        return str(re.findall(r"^ARG BASE=(\S+)", text, re.MULTILINE)[0])
+
+    def stamped(self) -> dict[str, bytes]:
+        return self.files | {provenance.STAMP: msgspec.json.encode(self.origin)}
+
+    def unpack(self) -> Path:
+        """A folder that `python -m bench` can run from."""
+        files = self.stamped()
+        folder = cache_folder("sources") / provenance.digest(files)[:16]
+        for name, content in files.items():
+            if not (folder / name).exists():
+                write_atomically(folder / name, content)
+        return folder

@@ -1,0 +1,133 @@
+"""What the engine's machine has, as small containers there report it."""
+
+import os
+import re
+from typing import Any
+
+from bench import architectures
+from bench.appliance import passthrough
+from bench.appliance.engine import Engine
+from bench.appliance.passthrough import Card
+from bench.devices import discovery, kfd, pci
+from bench.errors import RequestError
+
+_FIRST_CUDA_12_DRIVER, _FIRST_CUDA_13_DRIVER = 525, 580
+_PCI = "for d in /sys/bus/pci/devices/*; do read v <$d/vendor; read c <$d/class; echo $v $c; done"
+_NVIDIA = (
+    "nvidia-smi --format=csv,noheader --query-gpu=index,uuid,pci.bus_id,compute_cap,"
+    "driver_version,name"
+)
+_AMD = (
+    "stat -c '%n %g' /dev/kfd /dev/dri/renderD*; "
+    f"for n in $(ls -v {kfd.NODES}); do echo node; cat {kfd.NODES}/$n/properties; done; true"
+)
+
+
+class Survey:
+    """`image` is any that has a shell."""
+
+    def __init__(self, engine: Engine, image: str) -> None:
+        self._engine, self._image = engine, image
+
+    def _ask(self, script: str, devices: dict[str, Any] | None = None) -> str:
+        container = self._engine.client.containers.create(
+            self._image, [script], entrypoint=["sh", "-c"], **passthrough.ISOLATED | (devices or {})
+        )
+        try:
+            container.start()
+            container.wait()
+            return str(container.logs(stderr=False).decode(errors="replace"))
+        finally:
+            container.remove(force=True)
+
+    def free_disk(self) -> int:
+        return int(self._ask("df -Pk / | tail -n 1").split()[3]) * 1024
+
+    def cards(self, arch: str) -> list[Card]:
+        """Those of the vendor that `arch` names, or of whichever vendor is there."""
+        backend = architectures.backend_of(arch)
+        if backend == "cuda":
+            return self._nvidia()
+        if backend == "hip":
+            return self._amd()
+        found = self._ask(f"{_PCI}; ls -d {kfd.NODES}").splitlines()
+        if any(line.startswith(tuple(f"{pci.NVIDIA} {c}" for c in pci.GPUS)) for line in found):
+            return self._nvidia()
+        if str(kfd.NODES) in found:
+            return [card for card in self._amd() if card.arch in architectures.AMD]
+        accelerators = tuple(f"{pci.AMD} {kind}" for kind in pci.ACCELERATORS)
+        return self._amd() if any(line.startswith(accelerators) for line in found) else []
+
+    def _nvidia(self) -> list[Card]:
+        cards = parse_nvidia(self._ask(_NVIDIA, passthrough.nvidia(self._engine, "all")))
+        if not cards:
+            raise RequestError(
+                "The engine took the request for a GPU, yet nvidia-smi lists none in the "
+                "container. Check the driver and the NVIDIA Container Toolkit, or use --native."
+            )
+        return self._visible(cards, "CUDA_VISIBLE_DEVICES")
+
+    def _amd(self) -> list[Card]:
+        cards = parse_amd(self._ask(_AMD, passthrough.amd("/dev/dri")))
+        hip = "HIP" if "HIP_VISIBLE_DEVICES" in os.environ else "CUDA"
+        return self._visible(self._visible(cards, "ROCR_VISIBLE_DEVICES"), f"{hip}_VISIBLE_DEVICES")
+
+    def _visible(self, cards: list[Card], variable: str) -> list[Card]:
+        """The variables describe this machine, so they do not bind a remote one."""
+        if not self._engine.is_local or variable not in os.environ:
+            return cards
+        return visible(cards, os.environ[variable])
+
+
+def visible(cards: list[Card], listed: str) -> list[Card]:
+    """Indexes or UUID prefixes. As in the drivers, the first that names nothing ends the list."""
+    chosen = []
+    for entry in map(str.strip, listed.split(",")):
+        named = [
+            card
+            for index, card in enumerate(cards)
+            if entry == str(index) or (entry.startswith("GPU-") and card.uuid.startswith(entry))
+        ]
+        if len(named) != 1:
+            break
+        chosen += named
+    return chosen
+
+
+def parse_nvidia(listing: str) -> list[Card]:
+    cards = []
+    row = r"^(\d+), (\S+), (\S+), (\d+)\.(\d+), (\d+)\S*, (.+)$"
+    for index, uuid, address, major, minor, driver, name in re.findall(row, listing, re.MULTILINE):
+        if int(driver) < _FIRST_CUDA_12_DRIVER:
+            raise RequestError(
+                f"NVIDIA driver {driver} is too old: CUDA 12 needs {_FIRST_CUDA_12_DRIVER}. "
+                "Update the driver."
+            )
+        cuda = 13 if int(driver) >= _FIRST_CUDA_13_DRIVER else 12
+        cards.append(Card(f"sm_{major}{minor}", name, address[-12:].lower(), index, uuid, cuda))
+    return cards
+
+
+def parse_amd(listing: str) -> list[Card]:
+    head, *texts = listing.split("node\n")
+    groups = kfd.parse(head)
+    return [
+        Card(
+            arch=kfd.arch_of(node),
+            name=f"AMD {kfd.arch_of(node)}",
+            pci_address=kfd.address_of(node),
+            selector=render,
+            uuid=f"GPU-{node.get('unique_id', 0):016x}",
+            groups=tuple(sorted({groups["/dev/kfd"], groups[render]})),
+        )
+        for node in map(kfd.parse, texts)
+        if node.get("simd_count")
+        and (render := f"/dev/dri/renderD{node['drm_render_minor']}") in groups
+    ]
+
+
+def choose(cards: list[Card], arch: str, index: int) -> Card | None:
+    """None is the CPU."""
+    if not cards and arch in ("auto", "cpu") and index == 0:
+        return None
+    return discovery.choose(cards, "auto" if arch == "opencl" and cards else arch, index)

@@ -1,0 +1,30 @@
+"""Blocks on stdout."""
+
+import sys
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.table import Column
+from rich.table import Table as RichTable
+
+from bench.publish.blocks import Block, Heading, Paragraph, Table
+from bench.publish.markdown import cell_text, printable
+
+_UNWRAPPED = 400
+
+
+def show(blocks: Iterable[Block]) -> None:
+    width = None if sys.stdout.isatty() else _UNWRAPPED
+    console = Console(markup=False, highlight=False, emoji=False, width=width)
+    for block in blocks:
+        match block:
+            case Heading():
+                console.print(f"\n{printable(block.text)}", style="bold")
+            case Paragraph():
+                console.print(printable(block.text), soft_wrap=True)
+            case Table():
+                columns = (Column(printable(name), overflow="fold") for name in block.columns)
+                table = RichTable(*columns, box=None, header_style="dim")
+                for row in block.rows:
+                    table.add_row(*(printable(cell_text(cell)) for cell in row))
+                console.print(table)

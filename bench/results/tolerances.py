@@ -1,0 +1,41 @@
+"""How far a metric moves between sound runs on like hardware. Its interval does not cover that:
+it is the noise within one run, blind to another card, another placement in memory, another minute.
+
+`python -m benchmarks.run_spread` shows the spread that these were taken from.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bench.results.record import Fact, Metric
+
+Side = Literal["GPU", "host"]
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    share: float
+    floor: float = 0.0  # in the metric's unit, for values near zero
+
+
+_GPU = {
+    "B": Tolerance(0.05),
+    "B/s": Tolerance(0.05),
+    "cycles": Tolerance(0.08, 3),
+    "FLOP/s": Tolerance(0.08),
+    "W": Tolerance(0.25),
+    "J": Tolerance(0.25),
+    "FLOP/J": Tolerance(0.25),
+}
+_HOST = {"cycles": Tolerance(0.10, 0.05), "B": Tolerance(0.25)}
+_OTHERWISE = {"GPU": Tolerance(0.10), "host": Tolerance(0.15)}
+
+
+def side_of(entry: Metric | Fact) -> Side:
+    """Transfers depend on the host's memory and slot more than on the card."""
+    return "host" if entry.device == "cpu" or entry.suite == "pcie" else "GPU"
+
+
+def tolerance_of(metric: Metric) -> Tolerance:
+    side = side_of(metric)
+    return (_GPU if side == "GPU" else _HOST).get(metric.unit, _OTHERWISE[side])

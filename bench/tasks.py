@@ -1,0 +1,280 @@
+"""The tasks: `invoke X` in a checkout, `siliscope X` once installed.
+
+Each imports what it needs when it runs, so that `--help` is quick and needs no Docker or MkDocs.
+"""
+
+import functools
+import math
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from invoke import Collection, Context, Program, Task
+
+from bench import __version__, architectures
+from bench.errors import RequestError, exit_on_error, suggestion
+from bench.paths import IN_CHECKOUT, ROOT
+
+if TYPE_CHECKING:
+    from bench.appliance.request import Finished
+
+namespace = Collection()
+program = Program(name="Siliscope", binary="siliscope", namespace=namespace, version=__version__)
+
+_HELP = {
+    "arch": "auto, cpu, opencl, or a GPU's such as sm_90 or gfx90a.",
+    "suites": "A list such as topology,pcie; default: all.",
+    "quick": "Fewer points and wider intervals.",
+    "config": "A TOML file of suites' options.",
+    "device": "Which of the visible GPUs; default: 0.",
+    "native": "Use no container.",
+    "locked": "Natively, with the image's own lock installed into a folder.",
+    "host": "A remote engine, such as ssh://user@box; default: DOCKER_HOST.",
+    "image": "A ready image to run.",
+    "base": "The image to build on.",
+    "seed": "For random inputs; default: 1.",
+    "time_limit": "Seconds after which a suite is stopped.",
+    "results": "The folder of published runs; default: site/results.",
+}
+
+
+def _task(*positional: str, **help_texts: str) -> Callable[[Callable[..., int | None]], None]:
+    """A task whose errors are messages, and whose return value is the exit status."""
+
+    def register(body: Callable[..., int | None]) -> None:
+        @functools.wraps(body)
+        def guarded(context: Context, *arguments: Any, **flags: Any) -> None:
+            if context.config.run.dry:  # Invoke would run a task's Python all the same
+                print(f"Would run {body.__name__} with {flags}.")
+                return
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            with exit_on_error():
+                if status := body(context, *arguments, **flags):
+                    raise SystemExit(status)
+
+        names = body.__code__.co_varnames[1 : body.__code__.co_argcount]
+        texts = {name: (_HELP | help_texts)[name] for name in names}
+        namespace.add_task(Task(guarded, positional=positional, auto_shortflags=False, help=texts))
+
+    return register
+
+
+def _path(typed: str) -> Path | None:
+    return Path(typed).expanduser() if typed else None
+
+
+def _whole(flag: str, typed: str, most: int = 2**32 - 1) -> int:
+    digits = typed.strip()
+    if not (digits.isdecimal() and len(digits) < 20 and int(digits) <= most):
+        raise RequestError(f"--{flag} takes a whole number from 0 to {most}, not {typed!r}.")
+    return int(digits)
+
+
+def _positive(flag: str, typed: str, least: float, most: float) -> float | None:
+    try:
+        number = float(typed or math.nan)
+    except ValueError:
+        number = math.nan
+    if typed and not least <= number <= most:
+        raise RequestError(f"--{flag} takes a number from {least:g} to {most:g}, not {typed!r}.")
+    return number if typed else None
+
+
+def _required(what: str, typed: str) -> str:
+    if not typed:
+        raise RequestError(f"Name {what}. --help says more.")
+    return typed
+
+
+def _conclude(finished: "Finished") -> int:
+    from bench.publish import summary
+    from bench.results import store
+
+    if finished.folder:
+        summary.conclude(store.load(finished.folder), finished.folder)
+    return finished.status
+
+
+@_task(out="The run's folder; default: runs/<id>.")
+def run(
+    _: Context,
+    arch: str = "auto",
+    suites: str = "",
+    quick: bool = False,
+    config: str = "",
+    device: str = "0",
+    native: bool = False,
+    locked: bool = False,
+    host: str = "",
+    image: str = "",
+    base: str = "",
+    out: str = "",
+    seed: str = "1",
+    time_limit: str = "",
+) -> int:
+    """Build the image if needed, measure this machine, and print a summary."""
+    from bench.appliance import launch
+    from bench.appliance.request import Request
+    from bench.progress import Display
+
+    request = Request(
+        arch=architectures.parse(arch),
+        suites=suites,
+        quick=quick,
+        config=_path(config),
+        device=_whole("device", device),
+        seed=_whole("seed", seed),
+        time_limit=_positive("time-limit", time_limit, 1, 1e6),
+        out=_path(out),
+        native=native,
+        locked=locked,
+        host=host or None,
+        image=image or None,
+        base=base or None,
+    )
+    return _conclude(launch.measure(request, Display()))
+
+
+@_task(name="The run's container, if several wait.", out="The run's folder; default: runs/<id>.")
+def collect(_: Context, name: str = "", host: str = "", out: str = "") -> int:
+    """Fetch a run that went on after the link to its engine dropped."""
+    from bench.appliance import launch
+    from bench.progress import Display
+
+    return _conclude(launch.collect(name or None, host or None, _path(out), Display()))
+
+
+@_task(
+    lock="cpu, cuda12, cuda13 or rocm; default: by the card and its driver.",
+    export="Also write the image to this file, for `docker load` and Apptainer.",
+)
+def build(
+    _: Context, arch: str = "auto", base: str = "", lock: str = "", export: str = "", host: str = ""
+) -> None:
+    """Build the image, and print its tag."""
+    from bench.appliance import launch
+    from bench.appliance.request import Request
+    from bench.progress import Display
+
+    request = Request(
+        arch=architectures.parse(arch), base=base or None, lock=lock or None, host=host or None
+    )
+    print(launch.build(request, _path(export), Display()))
+
+
+@_task()
+def doctor(_: Context, arch: str = "auto", device: str = "0", host: str = "") -> int:
+    """Say what this machine can run, what is missing, and the command that mends it."""
+    from bench.appliance.doctor import examine
+
+    return examine(architectures.parse(arch), _whole("device", device), host or None)
+
+
+@_task(
+    "a",
+    "b",
+    a="A run's folder or archive, a published id, or a result file of mt4g or CULT.",
+    b="The same; the verdicts are on this one.",
+    format="terminal, markdown or json.",
+    all="List every finding, not only those that deviate.",
+)
+def compare(
+    _: Context, a: str = "", b: str = "", format: str = "terminal", all: bool = False
+) -> None:
+    """Compare two runs, metric by metric."""
+    from bench.publish import comparison
+    from bench.results import sources
+
+    if format.lower() not in comparison.FORMATS:
+        raise RequestError(f"Unknown --format {format!r}. {suggestion(format, comparison.FORMATS)}")
+    first, second = (sources.resolve(_required("two runs", each)) for each in (a, b))
+    comparison.show(first, second, format.lower(), everything=all)
+
+
+@_task(
+    "run",
+    run="A published id, a run's folder or archive, or the URL of its page.",
+    current="Use today's code and locks, not the recorded ones.",
+    yes="Run the images, libraries and code that the record names, without asking.",
+    out="The new run's folder; default: runs/<id>.",
+)
+def reproduce(
+    _: Context,
+    run: str = "",
+    native: bool = False,
+    current: bool = False,
+    yes: bool = False,
+    device: str = "0",
+    host: str = "",
+    out: str = "",
+) -> int:
+    """Run a record's settings again with its software, and judge each metric."""
+    from bench.appliance.reproduce import reproduce
+    from bench.appliance.request import Request
+
+    wishes = Request(
+        device=_whole("device", device), native=native, host=host or None, out=_path(out)
+    )
+    return reproduce(_required("a run", run), wishes, current, agreed=yes)
+
+
+@_task(
+    "run",
+    run="A run's folder, or a published id.",
+    out="The archive; default: <id>.zip.",
+    image="Include the image that the run used.",
+)
+def archive(_: Context, run: str = "", out: str = "", image: bool = False, host: str = "") -> None:
+    """Bundle a run with its source, locks and checksums."""
+    from bench.appliance.archive import create
+    from bench.results import sources
+
+    print(create(sources.locate(_required("a run", run)), _path(out), image, host or None))
+
+
+@_task("run", run="The folder of a run or a fleet.", supersedes="The id that this run corrects.")
+def publish(_: Context, run: str = "", results: str = "", supersedes: str = "") -> None:
+    """Check a run and add it to the published ones."""
+    from bench.progress import say
+    from bench.results import catalogue, sources
+
+    if not (results or IN_CHECKOUT):
+        raise RequestError("Outside a checkout, name the folder to publish to with --results.")
+    folder, into = sources.locate(_required("a run", run)), _path(results) or catalogue.PUBLISHED
+    target, notes = catalogue.publish(folder, into, supersedes or None)
+    for note in notes:
+        say(f"Note: {note}.")
+    print(target)
+
+
+@_task(out="Where to build; default: build/site.", serve="Then serve it on localhost:8000.")
+def site(_: Context, results: str = "", out: str = "build/site", serve: bool = False) -> None:
+    """Build the site: the manual, and a page for each published run."""
+    from bench.publish.site import builder
+    from bench.results import catalogue
+
+    built = builder.build(_path(results) or catalogue.PUBLISHED, Path(out).expanduser())
+    print(built / "index.html", flush=True)
+    if serve:
+        builder.serve(built)
+
+
+@_task()
+def lock(_: Context) -> None:
+    """Refresh uv.lock and the images' locks to the newest allowed versions."""
+    from bench.appliance import relock
+
+    relock.refresh()
+
+
+@_task(extended="Run the slow tests that need what .ci/run installs, in place of the quick ones.")
+def test(_: Context, extended: bool = False) -> int:
+    """Run the tests that this machine can run."""
+    if not IN_CHECKOUT:
+        raise RequestError("The tests are in a checkout of the project. Run this there.")
+    chosen = ["-m", "extended", "--dist=loadfile"] if extended else ["--dist=worksteal"]
+    command = [sys.executable, "-m", "pytest", "-q", "-n", "auto", "--maxprocesses=4", *chosen]
+    return subprocess.call(command, cwd=ROOT)
