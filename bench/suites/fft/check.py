@@ -1,0 +1,96 @@
+"""Proving a transform right against NumPy in double precision, before it is timed."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bench.errors import MeasurementError
+from bench.suites.fft.engine import POISON, Engine, Enqueue, Work
+from bench.suites.fft.variant import Pattern, Precision, Variant, point_bytes
+
+TOLERANCE: dict[Precision, float] = {"complex64": 1e-6, "complex128": 1e-14}
+_WINDOW_BYTES = 2**17
+# PoCL compiles a kernel anew for a smaller grid, and the code checked must be the code timed.
+_SPARE_THREADS = 2**16
+
+
+def random_signals(rng: np.random.Generator, batch: int, n: int, precision: str) -> np.ndarray:
+    return rng.uniform(-1, 1, (batch, 2 * n)).view(np.complex128).astype(precision)
+
+
+def _laid_out(signals: np.ndarray, pattern: Pattern) -> np.ndarray:
+    if pattern == "split":
+        return np.stack([signals.real, signals.imag])
+    return np.ascontiguousarray(signals.T if pattern == "interleaved" else signals)
+
+
+def _gathered(content: np.ndarray, like: np.ndarray, pattern: Pattern) -> np.ndarray:
+    if pattern == "split":
+        real, imaginary = content.view(like.real.dtype).reshape(2, *like.shape)
+        return np.stack([real, imaginary], axis=-1).view(like.dtype)[..., 0]
+    points = content.view(like.dtype)
+    return points.reshape(like.shape[::-1]).T if pattern == "interleaved" else points
+
+
+def _transformed(signals: np.ndarray, inverse: bool) -> np.ndarray:
+    exact = signals.astype(np.complex128)
+    return np.fft.ifft(exact, norm="forward") if inverse else np.fft.fft(exact)
+
+
+def _judged(found: np.ndarray, expected: np.ndarray, precision: Precision, what: str) -> float:
+    """The relative error of the worst signal, so that a large batch cannot hide a wrong one."""
+    if not np.isfinite(found).all():
+        raise MeasurementError(f"{what} left part of its output unwritten or not finite")
+    misses = np.linalg.norm(found.reshape(expected.shape) - expected, axis=1)
+    error = float(np.max(misses / np.linalg.norm(expected, axis=1)))
+    if not error < TOLERANCE[precision]:
+        raise MeasurementError(
+            f"{what} has a relative error of {error:.1e}; the limit is {TOLERANCE[precision]:g}"
+        )
+    return error
+
+
+def check_variant(
+    engine: Engine, variant: Variant, rng: np.random.Generator, batch: int | None = None
+) -> float:
+    """The error, forward or inverse, on a batch that ends within a block. A wrong one raises."""
+    batch = batch or 2 * variant.signals + variant.signals // 2 + 1
+    signals = random_signals(rng, batch, variant.n, variant.precision)
+    size = signals.nbytes
+    guard = variant.signals * signals[0].nbytes
+    source, target = engine.allocate(size), engine.allocate(size + guard)
+    engine.write(source, _laid_out(signals, variant.pattern))
+    forward = Work(source, target, batch, spare_threads=_SPARE_THREADS)
+    runs = {
+        "the forward transform": (forward, _transformed(signals, inverse=False)),
+        "the inverse": (replace(forward, inverse=True), _transformed(signals, inverse=True)),
+        "the memory-only run": (replace(forward, part="memory"), signals),
+    }
+    errors = []
+    for what, (work, expected) in runs.items():
+        engine.poison(target)
+        engine.launcher(variant, work)()
+        content = engine.read(target, size + guard)
+        if (content[size:] != POISON).any():
+            raise MeasurementError(f"{what} wrote past the end of the batch")
+        found = _gathered(content[:size], signals, variant.pattern)
+        errors.append(_judged(found, expected, variant.precision, what))
+    return max(errors)
+
+
+def check_at_full_size(
+    engine: Engine, enqueue: Enqueue, n: int, precision: Precision, work: Work
+) -> float:
+    """The error at both ends and in the middle of the very batch that is timed."""
+    signal_bytes = n * point_bytes(precision)
+    count = min(work.batch, _WINDOW_BYTES // signal_bytes)
+    engine.poison(work.target)
+    enqueue()
+
+    def windows(buffer: object) -> np.ndarray:
+        starts = (0, (work.batch - count) // 2, work.batch - count)
+        parts = [engine.read(buffer, count * signal_bytes, at * signal_bytes) for at in starts]
+        return np.concatenate(parts).view(precision).reshape(-1, n)
+
+    expected = _transformed(windows(work.source), work.inverse)
+    return _judged(windows(work.target), expected, precision, "the full batch")

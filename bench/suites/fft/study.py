@@ -1,0 +1,249 @@
+"""The study of each size: check every variant, time the right ones, choose one, time it afresh."""
+
+import gzip
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from bench.devices import host
+from bench.devices.timing import Stopping
+from bench.errors import MeasurementError
+from bench.results.estimate import Estimate
+from bench.results.privacy import anonymous
+from bench.results.record import Params
+from bench.results.units import GIB, MIB, quantity
+from bench.suites.fft import check, plan, results, shapes
+from bench.suites.fft.engine import PARTS, Engine, Enqueue, Work
+from bench.suites.fft.gpu_engine import GpuEngine
+from bench.suites.fft.opencl_engine import OpenClEngine
+from bench.suites.fft.options import Options
+from bench.suites.fft.plan import Group
+from bench.suites.fft.results import Finding
+from bench.suites.fft.variant import Precision, Variant
+from bench.suites.session import Session
+
+_SURVEY = Stopping(tolerance=0.02, seconds=0.03, min_samples=6, max_samples=30, warm_ups=1)
+_PLAYOFF = Stopping(tolerance=0.001, seconds=0.03, min_samples=6, max_samples=12, warm_ups=1)
+_FINAL = Stopping(tolerance=0.0005, seconds=0.08, min_samples=12, max_samples=60, warm_ups=1)
+_FINALISTS = 4
+_AT_ONCE = 128  # variants between two signs of life
+_COPY_WORD = 16
+_RANDOM_SIGNALS = 4 * MIB // 16 + 1  # of 2 points. Odd, so that no slip by a power of two hides.
+
+
+def measure(session: Session, options: Options) -> None:
+    engine = engine_for(session)
+    scope = plan.scope_of(
+        native=engine.limits.native,
+        cpu_threads=host.allowed_threads() if session.target.backend == "cpu" else 0,
+        quick=session.quick,
+    )
+    groups = plan.groups(options, scope, engine.limits, engine.largest_buffer)
+    Study(session, engine, groups, options.inverse).run()
+
+
+def engine_for(session: Session) -> Engine:
+    return GpuEngine(session.gpu) if session.target.has_cupy else OpenClEngine(session.opencl)
+
+
+def _pieces(variants: Sequence[Variant]) -> list[Sequence[Variant]]:
+    return [variants[at : at + _AT_ONCE] for at in range(0, len(variants), _AT_ONCE)]
+
+
+class Study:
+    def __init__(
+        self, session: Session, engine: Engine, groups: list[Group], inverse: bool = False
+    ) -> None:
+        self._session, self._engine, self._groups = session, engine, groups
+        self._size = max(group.size for group in groups)
+        self._work = Work(engine.allocate(self._size), engine.allocate(self._size), 0, inverse)
+        self._filled: Precision | None = None
+        self._copies = [each for each in shapes.copies() if engine.limits.allow(each, self._size)]
+        self._rows: list[dict[str, object]] = []
+        self._failures: list[str] = []
+        self._ratios: dict[Precision, list[Estimate]] = {}
+        self._errors: dict[Precision, float] = {}
+
+    def run(self) -> None:
+        self._describe()
+        variants = self._copies + [each for group in self._groups for each in group.variants]
+        for piece in self._session.steps(_pieces(variants), "compiling", (0.0, 0.1)):
+            self._engine.compile(piece)
+        for copy in self._copies:
+            check.check_variant(self._engine, copy, self._session.rng)
+        try:
+            for number, group in enumerate(self._groups):
+                share = 0.9 / len(self._groups)
+                self._measure(group, (0.1 + number * share, 0.1 + (number + 1) * share))
+        finally:
+            table = gzip.compress(results.as_csv(self._rows), mtime=0)
+            self._session.raw(results.TABLE, "Every variant that was tried", table)
+        self._conclude()
+
+    def _describe(self) -> None:
+        session, engine = self._session, self._engine
+        session.fact("direction", "inverse" if self._work.inverse else "forward", source="api")
+        if engine.library:
+            session.fact("library", engine.library, source="api")
+        smallest = min(group.size for group in self._groups)
+        session.fact("fits_in_cache", smallest <= engine.cache_bytes, source="derived")
+        if smallest <= engine.cache_bytes and not session.quick:
+            session.warn(
+                f"The input of {quantity(smallest, 'B')} fits in the device's cache of "
+                f"{quantity(engine.cache_bytes, 'B')}. Raise mib or batch to measure main memory."
+            )
+
+    def _conclude(self) -> None:
+        for precision, ratios in self._ratios.items():
+            mean = results.geometric_mean(ratios)
+            params: Params = {"study": "mean", "precision": precision}
+            results.report(self._session, params, {"ratio_to_library": mean})
+        for precision, error in self._errors.items():
+            params = {"precision": precision}
+            self._session.fact("largest_error", f"{error:.1e}", params, source="derived")
+        self._session.fact("failed", self._failures[:_AT_ONCE])
+        if self._failures:
+            self._session.fall_short(
+                f"Kernels that failed and were not timed: {len(self._failures)}, "
+                f"the first being {self._failures[0]}."
+            )
+
+    def _fill(self, precision: Precision) -> None:
+        if precision != self._filled:
+            random = check.random_signals(self._session.rng, _RANDOM_SIGNALS, 2, precision)
+            content = random.reshape(-1).view(np.uint8)
+            for offset in range(0, self._size, content.size):
+                self._engine.write(self._work.source, content[: self._size - offset], offset)
+            self._filled = precision
+
+    def _measure(self, group: Group, span: tuple[float, float]) -> None:
+        self._fill(group.precision)
+        work = replace(self._work, batch=group.batch)
+        place: Params = {"precision": group.precision, "n": group.n}
+        label = f"N = {group.n}, {group.precision}"
+        self._session.metric("batch", Estimate.exact(group.batch), "1", place, source="api")
+        baselines = self._baselines(group, work)
+        findings: dict[Variant, Finding] = {}
+        pieces = _pieces(group.variants)
+        edges = np.linspace(*span, len(pieces) + 1)
+        for piece, start, end in zip(pieces, edges, edges[1:], strict=False):
+            checked = {
+                each: self._checked(each)
+                for each in self._session.steps(piece, label, (start, end))
+            }
+            self._survey(group, work, checked, baselines)
+            findings |= checked
+        self._rows += [results.row(group, *each) for each in findings.items()]
+        for entry in group.entries:
+            results.report(self._session, entry.params, findings[entry.variant].figures(group))
+        self._time_best(group, work, findings, baselines, place)
+
+    def _checked(self, variant: Variant) -> Finding:
+        try:
+            error = check.check_variant(self._engine, variant, self._session.rng)
+            resources = self._engine.resources(variant)
+        except MeasurementError as failure:
+            return Finding(failure=self._failed(str(variant), failure))
+        self._errors[variant.precision] = max(error, self._errors.get(variant.precision, 0))
+        return Finding(error, resources=resources)
+
+    def _failed(self, what: str, failure: MeasurementError) -> str:
+        reason: str = anonymous(" ".join(str(failure).split())[:400])
+        self._failures.append(f"{what}: {reason}")
+        return reason
+
+    def _baselines(self, group: Group, work: Work) -> dict[str, Enqueue]:
+        """The fastest copy of as many bytes, and the vendor's FFT once it has been checked."""
+        engine = self._engine
+        words = Work(work.source, work.target, group.size // _COPY_WORD, part="memory")
+        copies = {f"copy {each.label}": engine.launcher(each, words) for each in self._copies}
+        copies["copy by the runtime"] = engine.copier(work.source, work.target, group.size)
+        seconds = self._time(group, copies, _SURVEY)
+        baselines = {"copy": copies[min(copies, key=lambda name: seconds[name].value or 0)]}
+        if engine.library:
+            try:
+                library = engine.library_launcher(group.n, group.precision, work)
+                check.check_at_full_size(engine, library, group.n, group.precision, work)
+                baselines["library"] = library
+            except MeasurementError as failure:
+                self._failed(f"{group.precision} n={group.n} {engine.library}", failure)
+        return baselines
+
+    def _time(
+        self,
+        group: Group,
+        launchers: Mapping[str, Enqueue],
+        rule: Stopping,
+        stage: str = "survey",
+        repeats: int = 1,
+    ) -> dict[str, Estimate]:
+        """Side by side. On a GPU a small batch is repeated, to thin the timer's own cost."""
+        on_gpu = self._session.target.backend != "cpu"
+        repeats = min(repeats * max(GIB // group.size, 1), 16) if on_gpu else 1
+        prefix = f"{stage} {group.precision} n={group.n} "
+        timers = {
+            prefix + name: partial(self._engine.time, enqueue, repeats)
+            for name, enqueue in launchers.items()
+        }
+        found = self._session.sample_together(timers, _SURVEY if self._session.quick else rule)
+        return {name: found[prefix + name].median for name in launchers}
+
+    def _survey(
+        self,
+        group: Group,
+        work: Work,
+        findings: Mapping[Variant, Finding],
+        baselines: Mapping[str, Enqueue],
+    ) -> None:
+        """A cap on resident blocks is only raced: its kernel's halves are timed without the cap."""
+        runs = {
+            f"{variant.label} {part}": (variant, part)
+            for variant, finding in findings.items()
+            for part in (PARTS[:1] if variant.resident else PARTS)
+            if not finding.failure
+        }
+        launchers = {
+            name: self._engine.launcher(variant, replace(work, part=part))
+            for name, (variant, part) in runs.items()
+        }
+        seconds = self._time(group, {**launchers, **baselines}, _SURVEY)
+        for name, (variant, part) in runs.items():
+            findings[variant].seconds |= {part: seconds[name]} | {b: seconds[b] for b in baselines}
+
+    def _time_best(
+        self,
+        group: Group,
+        work: Work,
+        findings: Mapping[Variant, Finding],
+        baselines: Mapping[str, Enqueue],
+        place: Params,
+    ) -> None:
+        """The samples that chose the winner are lucky ones, so it is reported from new samples."""
+        rivals = [each for each in findings if each.is_usual_layout and not findings[each].failure]
+        rivals.sort(key=lambda each: findings[each].seconds["whole"].value or 0)
+        finalists = {}
+        for variant in rivals[:_FINALISTS]:
+            enqueue = self._engine.launcher(variant, work)
+            try:
+                check.check_at_full_size(self._engine, enqueue, group.n, group.precision, work)
+                finalists[variant.label] = enqueue
+            except MeasurementError as failure:
+                self._failed(str(variant), failure)
+        if not finalists:
+            none = Finding(failure="no variant in the usual layout runs correctly here")
+            results.report(self._session, {"study": "best"} | place, none.figures(group))
+            return
+        playoff = self._time(group, finalists, _PLAYOFF, "playoff", repeats=2)
+        winner = min(playoff, key=lambda name: playoff[name].value or 0)
+        seconds = self._time(group, {"whole": finalists[winner], **baselines}, _FINAL, "final", 4)
+        self._session.fact("best_variant", winner, place, source="derived")
+        figures = Finding(seconds=seconds).figures(group)
+        results.report(self._session, {"study": "best"} | place, figures)
+        for name in baselines:
+            rates = Finding(seconds={"whole": seconds[name]}).figures(group)
+            kept = {"bandwidth": rates["bandwidth"]} if name == "copy" else rates
+            results.report(self._session, {"study": name} | place, kept)
+        if "ratio_to_library" in figures and group.n > 2:
+            self._ratios.setdefault(group.precision, []).append(figures["ratio_to_library"])

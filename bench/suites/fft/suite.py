@@ -1,0 +1,21 @@
+from collections.abc import Iterator
+
+from bench.devices.compiler import Program
+from bench.suites.definition import Suite
+from bench.suites.fft import command, plan, study
+from bench.suites.fft.options import Options
+
+
+def programs(arch: str) -> Iterator[Program]:
+    return (each.program(arch) for each in plan.covering(arch))
+
+
+SUITE = Suite(
+    method=1,
+    options=Options,
+    measure=study.measure,
+    seconds=25.0,
+    quick_seconds=4.0,
+    commands={"fft": command.fft},
+    programs=programs,
+)
