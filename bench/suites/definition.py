@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from bench.devices.compiler import Program
+from bench.devices.target import Target
 from bench.suites.session import Session
 
 Options = TypeVar("Options", bound=msgspec.Struct)
@@ -37,3 +38,4 @@ class Suite(Generic[Options]):
     checks: Callable[[Session], Iterable[Check]] = _nothing
     top_level_keys: tuple[str, ...] = ()  # of its options, which a file may give outside the table
     foreign_code: Callable[[Options], Iterable[str]] = _nothing  # what its options would execute
+    vet: Callable[[Options, Target], object] = _nothing  # refuses what this machine cannot serve

@@ -1,6 +1,7 @@
 """Running suites one after another, each in its own process, into one record."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,6 +41,9 @@ class Run:
     def __init__(self, config: Config, quiet: bool = False) -> None:
         self.target = discovery.resolve(config.arch, config.device)
         self.config = msgspec.structs.replace(config, arch=self.target.arch)
+        for name, suite in ((name, suites.load(name)) for name in config.suites):
+            with suppress(NotApplicable):  # the suite will be skipped when its turn comes
+                suite.vet(msgspec.convert(config.options.get(name, {}), suite.options), self.target)
         self.record = environment.new_record(self.config, self.target)
         self._outcome = Outcome(self.record)
         self._display = Display(quiet)
