@@ -1,0 +1,1 @@
+"""BLAS and LAPACK across libraries, with the energy they cost."""

@@ -1,0 +1,37 @@
+"""A library as the measuring loop sees it, on the CPU or the GPU."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from bench.results.record import Params
+from bench.suites.blas.energy import Window
+from bench.suites.blas.routines import Problem
+from bench.suites.blas.trial import Batch
+
+
+class LibraryError(Exception):
+    """One library failed, and the others go on. The text follows the library's name and a colon."""
+
+
+class Contender(Protocol):
+    """Any method but `params` and `unload` may raise LibraryError."""
+
+    name: str
+
+    def params(self, problem: Problem) -> Params:
+        """The params that tell its results from those of others."""
+
+    def load(self, problem: Problem) -> Callable[[], object]:
+        """Start making the operands. Calling the result waits for them."""
+
+    def calibrate(self) -> None: ...
+
+    def sample(self) -> float:
+        """Seconds a call."""
+
+    def residual(self) -> float: ...
+
+    def under_load(self, observe: Callable[[], Window]) -> tuple[Window, list[Batch]]:
+        """Call the routine without a pause for as long as `observe` takes."""
+
+    def unload(self) -> None: ...

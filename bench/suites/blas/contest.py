@@ -1,0 +1,165 @@
+"""The measuring loop: the libraries of one device take turns on each problem."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from bench.devices.timing import Samples, Stopping
+from bench.results import stats
+from bench.results.estimate import Estimate
+from bench.results.record import Params
+from bench.results.units import quantity
+from bench.suites.blas import energy, residuals
+from bench.suites.blas.contender import Contender, LibraryError
+from bench.suites.blas.options import Options
+from bench.suites.blas.plan import Task
+from bench.suites.blas.routines import Problem
+from bench.suites.session import Session
+
+RESIDUALS_FILE = "residuals.json.gz"
+TOO_SLOW = "Not run:"  # opens the reason of a size that a slow library does not reach
+
+_USUAL = Stopping(seconds=0.04, min_samples=8, max_samples=200, warm_ups=0)
+_QUICK = replace(_USUAL, tolerance=0.03, seconds=0.015, min_samples=stats.MIN_SAMPLES)
+
+
+def stopping_rule(options: Options, quick: bool) -> Stopping:
+    if options.num_repeats:
+        return Stopping.exactly(options.num_repeats, warm_ups=0)
+    return _QUICK if quick else _USUAL
+
+
+class _FailedInTurnError(Exception):
+    def __init__(self, contender: Contender, cause: LibraryError) -> None:
+        self.contender, self.cause = contender, cause
+
+
+def _take_turn(contender: Contender) -> float:
+    try:
+        return contender.sample()
+    except LibraryError as error:
+        raise _FailedInTurnError(contender, error) from None
+
+
+@dataclass
+class Contest:
+    """`meter` is None where no energy was asked for. `checked` gains each result's residual."""
+
+    session: Session
+    device: str
+    rule: Stopping
+    meter: energy.Meter | None
+    longest_call: float | None
+    checked: list[tuple[Params, float]]
+
+    def __post_init__(self) -> None:
+        self._best_rates: dict[tuple[Contender, str], float] = {}
+        self._failed: set[tuple[str, str]] = set()
+
+    def measure_idle_power(self) -> None:
+        if self.meter:
+            watts = self.meter.window().watts
+            self.session.metric("idle_power", watts, "W", device=self.device)
+            if watts.value is not None:
+                self.session.fact(
+                    "energy_scope", self.meter.scope, source="api", device=self.device
+                )
+
+    def run(self, task: Task, contenders: Sequence[Contender]) -> None:
+        problem = task.problem
+        field = [each for each in contenders if self._is_fast_enough(task, each)]
+        waits = self._each(task, field, lambda each: each.load(problem))
+        loaded = self._each(task, list(waits), lambda each: waits[each]())
+        warm = self._each(task, list(loaded), lambda each: each.calibrate())
+        samples = self._sample(task, list(warm))
+        self._each(task, list(samples), lambda each: self._conclude(task, each, samples[each]))
+        for each in field:
+            each.unload()
+
+    def _each(
+        self, task: Task, field: Sequence[Contender], step: Callable[[Contender], Any]
+    ) -> dict[Contender, Any]:
+        """The step's result for each contender that survives it."""
+        results = {}
+        for contender in field:
+            try:
+                results[contender] = step(contender)
+            except LibraryError as error:
+                self._fail(task, contender, error)
+        return results
+
+    def _is_fast_enough(self, task: Task, contender: Contender) -> bool:
+        rate = self._best_rates.get((contender, task.problem.name))
+        if not rate or not self.longest_call or task.problem.flops / rate <= self.longest_call:
+            return True
+        limit = quantity(self.longest_call, "s")
+        self._report_unknown(task, contender, f"{TOO_SLOW} a call would take over {limit}.")
+        return False
+
+    def _sample(self, task: Task, field: list[Contender]) -> dict[Contender, Samples]:
+        while field:
+            labels = {
+                each: " ".join(map(str, _params(task.problem, each).values())) for each in field
+            }
+            timers = {labels[each]: partial(_take_turn, each) for each in field}
+            try:
+                found = self.session.sample_together(timers, self.rule)
+                return {each: found[labels[each]] for each in field}
+            except _FailedInTurnError as failure:
+                self._fail(task, failure.contender, failure.cause)
+                field.remove(failure.contender)
+        return {}
+
+    def _conclude(self, task: Task, contender: Contender, samples: Samples) -> None:
+        problem = task.problem
+        if not (residual := contender.residual()) <= residuals.LIMIT:
+            raise LibraryError(
+                f"its result is wrong, with a residual of {residual:.3g} times the rounding error"
+            )
+        self.checked.append((_params(problem, contender), float(f"{residual:.3g}")))
+        self._best_rates[contender, problem.name] = problem.flops / max(min(samples.values), 1e-12)
+        watts = joules = None
+        if self.meter and task.energy:
+            watts, joules = _energy(self.meter, contender, samples)
+        self._report(task, contender, samples.rate(problem.flops), watts, joules)
+
+    def _fail(self, task: Task, contender: Contender, error: LibraryError) -> None:
+        reason = f"{contender.params(task.problem)['library']} failed on {task.problem}: {error}."
+        self._report_unknown(task, contender, reason)
+        # A broken routine fails at every size, and once is enough to say so.
+        if (contender.name, task.problem.name) not in self._failed:
+            self._failed.add((contender.name, task.problem.name))
+            self.session.fall_short(reason)
+
+    def _report_unknown(self, task: Task, contender: Contender, reason: str) -> None:
+        self._report(task, contender, Estimate.unknown(reason), None, None)
+
+    def _report(
+        self,
+        task: Task,
+        contender: Contender,
+        rate: Estimate,
+        watts: Estimate | None,
+        joules: Estimate | None,
+    ) -> None:
+        params = _params(task.problem, contender)
+        metric = partial(self.session.metric, params=params, device=self.device)
+        metric("rate", rate, "FLOP/s", better="higher")
+        if watts and joules:
+            metric("power", watts, "W")
+            metric("energy", joules, "J", better="lower")
+            efficiency = stats.rate(task.problem.flops, joules)
+            metric("efficiency", efficiency, "FLOP/J", better="higher")
+
+
+def _energy(meter: energy.Meter, contender: Contender, samples: Samples) -> tuple[Estimate, ...]:
+    if meter.absent:
+        return (Estimate.unknown(meter.absent),) * 2
+    # Power varies within a call, as in the phases of a factorisation: take in a whole one.
+    window, batches = contender.under_load(partial(meter.window, min(samples.values)))
+    return window.watts, energy.joules_a_call(window, batches)
+
+
+def _params(problem: Problem, contender: Contender) -> Params:
+    return {"routine": problem.name, **contender.params(problem), **problem.sizes}

@@ -1,0 +1,202 @@
+"""A run of the suite: the CPU's libraries at each thread count, then the GPU's."""
+
+import gzip
+import hashlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from bench.devices import host
+from bench.devices.rapl import Rapl
+from bench.results import stats
+from bench.results.record import Params
+from bench.results.store import MAX_FILE_BYTES
+from bench.suites.blas import contest, loading, native, peaks, plan
+from bench.suites.blas.contender import LibraryError
+from bench.suites.blas.cpu_library import CpuLibrary
+from bench.suites.blas.energy import Meter
+from bench.suites.blas.gpu_library import GpuLibrary
+from bench.suites.blas.libraries import FAMILIES, Library
+from bench.suites.blas.options import Options
+from bench.suites.blas.plan import Task
+from bench.suites.session import Session
+
+_RECORD_BYTES_A_RESULT = 1200
+
+
+def cpu_meter(seconds: float | None) -> Meter:
+    rapl = Rapl()
+    return Meter(rapl.joules, rapl.scope, seconds or 0.08, 0.02, rapl.absent)
+
+
+def gpu_meter(session: Session, seconds: float | None) -> Meter:
+    sensors = session.sensors
+    absent = "The GPU has no energy counter." if sensors.joules() is None else None
+    usual, settle = (0.35, 0.1) if session.quick else (0.75, 0.25)
+    return Meter(sensors.joules, sensors.power_scope, seconds or usual, settle, absent)
+
+
+def measure(session: Session, options: Options) -> None:
+    run = _Run(session, options)
+    try:
+        run.on_cpu()
+        run.on_gpu()
+    finally:
+        about = "Each result's residual in rounding errors, as [params, residual] pairs"
+        content = gzip.compress(msgspec.json.encode(run.checked), mtime=0)
+        session.raw(contest.RESIDUALS_FILE, about, content)
+
+
+class _Run:
+    def __init__(self, session: Session, options: Options) -> None:
+        self._session, self._options = session, options
+        self._loop = native.build_loop()
+        self._plan = plan.make(options, session.target, session.quick)
+        self.checked: list[tuple[Params, float]] = []
+        self._threads_seen: dict[str, list[int]] = {}
+        self._exhausted: set[str] = set()  # libraries that more threads would not change
+        self._steps = sum(map(len, map(self._tasks_at, self._plan.thread_counts)))
+        self._steps += len(self._plan.gpu)
+        self._done, self._label = 0, "starting"
+        for note in self._notes():
+            session.warn(note)
+
+    def _notes(self) -> Iterator[str]:
+        yield from self._plan.notes
+        if (self._options.num_repeats or stats.MIN_SAMPLES) < stats.MIN_SAMPLES:
+            yield (
+                f"With num_repeats below {stats.MIN_SAMPLES}, an interval is only the range of the "
+                "samples, and holds the median with less than 95% confidence."
+            )
+        if self._steps * len(self._plan.libraries) * _RECORD_BYTES_A_RESULT > MAX_FILE_BYTES:
+            yield (
+                f"So many results may take a run.json past the {MAX_FILE_BYTES >> 20} MiB that can "
+                "be read again. The CSV files of `python -m bench blas` have no such limit."
+            )
+
+    def _heartbeat(self) -> None:
+        self._session.progress(self._done / self._steps, self._label)
+
+    def _step(self, label: str) -> None:
+        self._label = label
+        self._heartbeat()
+        self._done += 1
+
+    def _contest(self, device: str, meter: Meter, longest_call: float | None) -> contest.Contest:
+        rule = contest.stopping_rule(self._options, self._session.quick)
+        used = None if self._options.energy_seconds == 0 else meter
+        return contest.Contest(self._session, device, rule, used, longest_call, self.checked)
+
+    def _tasks_at(self, threads: int) -> list[Task]:
+        counts = self._plan.thread_counts
+        at_an_end = threads in (counts[0], counts[-1])
+        return [task for task in self._plan.cpu if at_an_end or task.every_thread_count]
+
+    def on_cpu(self) -> None:
+        if not self._plan.cpu:
+            return
+        meter = cpu_meter(self._options.energy_seconds)
+        turns = self._contest("cpu", meter, self._plan.longest_call)
+        turns.measure_idle_power()
+        for threads in self._plan.thread_counts:
+            peaks.measure_cpu(self._session, threads)
+            with ExitStack() as processes:
+                opened = self._open_libraries(threads, processes)
+                for task in self._tasks_at(threads):
+                    self._step(f"{task.problem}, threads={threads}")
+                    for group in _groups(task, opened):
+                        turns.run(task, group)
+        for name, counts in self._threads_seen.items():
+            self._session.fact("threads", counts, {"library": name}, source="derived", device="cpu")
+
+    def _open_libraries(self, threads: int, processes: ExitStack) -> list[CpuLibrary]:
+        wanted = {task.problem.operation.name == "naive" for task in self._tasks_at(threads)}
+        listed = [*self._plan.libraries, *filter(None, [self._plan.naive])]
+        started = {}
+        for library in listed:
+            if library.name not in self._exhausted and (library.name == "naive") in wanted:
+                started[library] = CpuLibrary(
+                    library, threads, self._loop, self._session.seed, self._heartbeat
+                )
+                processes.callback(started[library].close)
+        return [each for library, each in started.items() if self._admit(library, each, threads)]
+
+    def _admit(self, library: Library, process: CpuLibrary, threads: int) -> bool:
+        """Whether it loads, and runs a number of threads at which it has not been measured."""
+        try:
+            process.wait_until_open()
+        except LibraryError as error:
+            self._session.fall_short(f"{library.name} is left out: {error}.")
+            self._exhausted.add(library.name)
+            return False
+        seen, real = self._threads_seen.setdefault(library.name, []), process.identity.threads
+        if not seen:
+            self._describe(library, process.identity)
+        if real < threads:
+            self._exhausted.add(library.name)
+        if real in seen:
+            return False
+        seen.append(real)
+        return True
+
+    def _describe(self, library: Library, identity: loading.Identity) -> None:
+        details = {"version": identity.version, "kernel": identity.kernel}
+        if library.name == "naive":
+            compiler = self._options.naive_compiler or native.c_compiler()
+            details = {"version": native.version_of(compiler), "compiler": compiler}
+            details["flags"] = self._options.naive_flags
+        elif identity.lapack:
+            details["lapack"] = identity.lapack.name
+        elif any(task.problem.operation.name == "gesv" for task in self._plan.cpu):
+            remedy = FAMILIES["netlib"].remedy
+            self._session.warn(f"{library.name} has no LAPACK, so no GESV. Run `{remedy}`.")
+        self._record(library.name, "cpu", identity.file, details)
+
+    def _record(self, name: str, device: str, file: Path, details: dict[str, str | None]) -> None:
+        with file.open("rb") as content:
+            hashed = hashlib.file_digest(content, "sha256").hexdigest()
+        fact = partial(
+            self._session.fact, params={"library": name}, source="derived", device=device
+        )
+        for key, value in ({"file": file.name, "sha256": hashed} | details).items():
+            if value is not None:
+                fact(key, value)
+        self._session.software({name: details["version"] or file.name})
+
+    def on_gpu(self) -> None:
+        if not self._plan.gpu:
+            return
+        session = self._session
+        library = GpuLibrary(session.gpu, self._loop, session.seed)
+        meter = gpu_meter(session, self._options.energy_seconds)
+        turns = self._contest(session.target.id, meter, self._plan.longest_call and 1.0)
+        turns.measure_idle_power()
+        peaks.measure_gpu(session)
+        try:
+            self._record(library.name, session.target.id, *library.identify())
+        except LibraryError as error:
+            session.fall_short(f"{library.name} is left out: {error}.")
+            return
+        for task in self._plan.gpu:
+            self._step(f"{task.problem} on the GPU")
+            if self._options.benchmarks or task.problem.footprint < session.gpu.free_memory() / 1.2:
+                turns.run(task, [library])
+            else:
+                session.warn(f"{task.problem} is left out: the GPU has too little free memory.")
+
+
+def _groups(task: Task, opened: list[CpuLibrary]) -> Iterator[list[CpuLibrary]]:
+    """The libraries that have the routine, in groups whose operands fit in memory together."""
+    operation = task.problem.operation.name
+    field = [
+        each
+        for each in opened
+        if (each.name == "naive") == (operation == "naive")
+        and (operation != "gesv" or each.identity.lapack)
+    ]
+    size = max(int(0.8 * host.available_memory() / task.problem.footprint), 1)
+    for start in range(0, len(field), size):
+        yield field[start : start + size]

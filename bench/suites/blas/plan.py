@@ -1,0 +1,154 @@
+"""From options to what will run where. All that this machine cannot serve is refused here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from bench.devices import host
+from bench.devices.target import Target
+from bench.errors import NotApplicable, RequestError
+from bench.results.units import quantity
+from bench.suites.blas import libraries, native
+from bench.suites.blas.libraries import GPU_LIBRARIES, Library
+from bench.suites.blas.options import Options, Table, read_tables
+from bench.suites.blas.routines import Problem
+
+
+@dataclass(frozen=True)
+class Task:
+    problem: Problem
+    energy: bool = True
+    every_thread_count: bool = True  # or else only the least and the most
+
+
+@dataclass(frozen=True)
+class _Ladder:
+    """A routine's square sizes in the default set. A GPU's energy is taken at its largest."""
+
+    sizes: tuple[int, ...]
+    only_on_gpu: tuple[int, ...] = ()
+    cpu_energy: tuple[int, ...] = ()
+    scaling: int | None = None
+
+
+_VECTORS = (2**10, 2**14, 2**18, 2**22)
+_MATRICES = (16, 64, 256, 1024, 2048)
+_DEFAULT_SET = {
+    "DAXPY": _Ladder(_VECTORS, (2**27,), (2**22,), scaling=2**22),
+    "DASUM": _Ladder(_VECTORS, (2**27,), (2**22,)),
+    "DGEMV": _Ladder(_MATRICES, (8192,), (2048,)),
+    "DGEMM": _Ladder((16, 32, 64, 128, 256, 512, 1024, 2048), (4096, 8192), (256, 1024), 1024),
+    "SGEMM": _Ladder(_MATRICES, (8192,), (1024,)),
+    "DSYRK": _Ladder(_MATRICES, (8192,), (1024,)),
+    "DSYR2K": _Ladder(_MATRICES, (8192,), (1024,)),
+    "DGESV": _Ladder(_MATRICES, (8192,), (1024,), scaling=1024),
+    "NAIVE": _Ladder((16, 64, 256), (1024,), (256,)),
+}
+_QUICK_SET = {
+    "DAXPY": _Ladder((2**10,), (2**24,)),
+    "DGEMM": _Ladder((16, 64, 256), (4096,), (256,)),
+    "DGESV": _Ladder((64,)),
+    "NAIVE": _Ladder((64,)),
+}
+_LONGEST_CALL = 0.1  # seconds, in the default set with up to four libraries
+
+
+@dataclass
+class Plan:
+    """`longest_call` is where a slow library stops; a user's own problems all run."""
+
+    libraries: list[Library]
+    thread_counts: list[int]
+    cpu: list[Task] = field(default_factory=list)
+    gpu: list[Task] = field(default_factory=list)
+    naive: Library | None = None
+    longest_call: float | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def make(options: Options, target: Target, quick: bool) -> Plan:
+    gpu_library = GPU_LIBRARIES.get(target.backend)
+    named = {name.lower() for name in options.libraries}
+    if absent := named & set(GPU_LIBRARIES.values()) - {gpu_library}:
+        raise RequestError(f"{_needs(min(absent), target)} Choose another library.")
+    plan = Plan(libraries.choose(options.libraries), _thread_counts(options, quick))
+    uses_cpu, uses_gpu = named != {gpu_library}, gpu_library in (named or {gpu_library} - {None})
+    if options.benchmarks is None:
+        _add_ladders(plan, _QUICK_SET if quick else _DEFAULT_SET, uses_cpu, uses_gpu, quick)
+        if options.threads != "sweep":
+            plan.cpu = [Task(task.problem, task.energy) for task in plan.cpu]
+    else:
+        tables, plan.notes = read_tables(options.benchmarks)
+        _add_tables(plan, tables, target, uses_cpu, uses_gpu)
+    if uses_cpu and not plan.libraries:
+        remedy = libraries.FAMILIES["openblas"].remedy
+        plan.notes.append(f"No BLAS library was found for the CPU. Run `{remedy}`.")
+        plan.cpu = [task for task in plan.cpu if task.problem.operation.name == "naive"]
+    if not plan.cpu and not plan.gpu:
+        raise NotApplicable(f"Nothing is left to measure. {' '.join(plan.notes)}")
+    if any(task.problem.operation.name == "naive" for task in plan.cpu):
+        compiler = options.naive_compiler or native.c_compiler()
+        plan.naive = Library("naive", native.build_naive(compiler, options.naive_flags))
+    return plan
+
+
+def _needs(gpu_library: str, target: Target) -> str:
+    vendor = "an NVIDIA" if gpu_library == "cublas" else "an AMD"
+    return f"{gpu_library} needs {vendor} GPU, and the device is {target.name}."
+
+
+def _thread_counts(options: Options, quick: bool) -> list[int]:
+    allowed, asked = host.allowed_threads(), options.threads
+    if isinstance(asked, str):
+        doublings = [2**power for power in range(1 if quick else allowed.bit_length())]
+        return sorted({allowed, *(doublings if asked == "sweep" else ())})
+    counts = sorted({asked} if isinstance(asked, int) else set(asked))
+    if counts[-1] > allowed:
+        raise RequestError(
+            f"threads holds {counts[-1]}, and this process's affinity and CPU quota allow "
+            f"{allowed}. Ask for fewer."
+        )
+    return counts
+
+
+def _add_ladders(
+    plan: Plan, ladders: dict[str, _Ladder], uses_cpu: bool, uses_gpu: bool, quick: bool
+) -> None:
+    plan.longest_call = _LONGEST_CALL * min(4 / max(len(plan.libraries), 1), 1)
+    for name, ladder in ladders.items():
+        for size in ladder.sizes if uses_cpu else ():
+            task = Task(
+                Problem.square(name, size), size in ladder.cpu_energy, size == ladder.scaling
+            )
+            plan.cpu.append(task)
+        sizes = ladder.sizes + ladder.only_on_gpu
+        for size in sizes if uses_gpu else ():
+            energy = size == sizes[-1] and (name == "DGEMM" or not quick)
+            plan.gpu.append(Task(Problem.square(name, size), energy))
+
+
+def _add_tables(
+    plan: Plan, tables: Iterable[Table], target: Target, uses_cpu: bool, uses_gpu: bool
+) -> None:
+    on_cpu: dict[Problem, None] = {}
+    on_gpu: dict[Problem, None] = {}
+    free = host.available_memory()
+    for table in tables:
+        if table.gpu_library not in (None, GPU_LIBRARIES.get(target.backend)):
+            plan.notes.append(f"{table.place} is skipped: {_needs(str(table.gpu_library), target)}")
+            continue
+        if uses_cpu and not table.gpu_library:
+            _require_memory(table, free, "free memory", "")
+            on_cpu |= dict.fromkeys(table.problems())
+        if uses_gpu or table.gpu_library:
+            way_out = "" if table.gpu_library else ", or name only CPU libraries"
+            _require_memory(table, target.memory_bytes or 0, "memory on the GPU", way_out)
+            on_gpu |= dict.fromkeys(table.problems())
+    plan.cpu, plan.gpu = list(map(Task, on_cpu)), list(map(Task, on_gpu))
+
+
+def _require_memory(table: Table, there: int, kind: str, way_out: str) -> None:
+    if (needed := table.largest.footprint) > there:
+        raise RequestError(
+            f"{table.place}: {table.largest} needs {quantity(needed, 'B')}, and there is "
+            f"{quantity(there, 'B')} of {kind}. Lower its {table.keys}{way_out}."
+        )

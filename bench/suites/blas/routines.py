@@ -1,0 +1,146 @@
+"""The routines: their operands, their arguments and what they count as work."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+# Neither is 0 or 1, for which libraries take short cuts. With |BETA| < 1 repeats stay finite.
+ALPHA, BETA = 1.5, 0.5
+
+# Copies of a small system are solved in a row, as many as stay in the first-level cache.
+_POOL_BYTES = 16 * 1024
+_CACHE_LINE = 64
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A routine in either precision. An operand's shape is a size's letter for each dimension.
+
+    `arguments` are those of reference BLAS, which cuBLAS and hipBLAS take in the same order.
+    """
+
+    name: str
+    sizes: str
+    reads: Mapping[str, str]
+    writes: Mapping[str, str]
+    arguments: str
+    flops: Callable[[int, int, int], float]
+    destroys_inputs: bool = False
+
+
+# Counts follow LAPACK Working Note 41; that of GESV is LINPACK's.
+_OPERATIONS = (
+    Operation("axpy", "n", {"x": "n"}, {"y": "n"}, "n alpha x 1 y 1", lambda m, n, k: 2 * n),
+    Operation("asum", "n", {"x": "n"}, {"sum": ""}, "n x 1 sum", lambda m, n, k: n),
+    Operation(
+        "gemv", "mn", {"a": "mn", "x": "n"}, {"y": "m"},
+        "N m n alpha a m x 1 beta y 1", lambda m, n, k: 2 * m * n,
+    ),
+    Operation(
+        "gemm", "mnk", {"a": "mk", "b": "kn"}, {"c": "mn"},
+        "N N m n k alpha a m b k beta c m", lambda m, n, k: 2 * m * n * k,
+    ),
+    Operation(
+        "syrk", "nk", {"a": "nk"}, {"c": "nn"},
+        "L N n k alpha a n beta c n", lambda m, n, k: k * n * (n + 1),
+    ),
+    Operation(
+        "syr2k", "nk", {"a": "nk", "b": "nk"}, {"c": "nn"},
+        "L N n k alpha a n b n beta c n", lambda m, n, k: 2 * k * n * n + n,
+    ),
+    Operation(
+        "gesv", "n", {}, {"a": "nn", "b": "n"},
+        "n 1 a n pivots b n info", lambda m, n, k: 2 * n**3 / 3 + 2 * n * n, destroys_inputs=True,
+    ),
+    Operation(
+        "naive", "mnk", {"a": "mk", "b": "kn"}, {"c": "mn"},
+        "m n k alpha a b beta c", lambda m, n, k: 2 * m * n * k,
+    ),
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Routine:
+    operation: Operation
+    letter: str  # "d" or "s"
+
+    @property
+    def symbol(self) -> str:
+        return self.letter + self.operation.name
+
+    @property
+    def name(self) -> str:
+        return "NAIVE" if self.symbol == "dnaive" else self.symbol.upper()
+
+    @property
+    def precision(self) -> str:
+        return "double" if self.letter == "d" else "single"
+
+    @property
+    def itemsize(self) -> int:
+        return 8 if self.letter == "d" else 4
+
+
+ROUTINES = {
+    routine.name: routine
+    for routine in (Routine(operation, letter) for letter in "ds" for operation in _OPERATIONS)
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A routine at one size. A size that it does not use is 0."""
+
+    name: str
+    m: int = 0
+    n: int = 0
+    k: int = 0
+
+    @classmethod
+    def square(cls, name: str, size: int) -> "Problem":
+        return cls(name, **dict.fromkeys(ROUTINES[name].operation.sizes, size))
+
+    @property
+    def routine(self) -> Routine:
+        return ROUTINES[self.name]
+
+    @property
+    def operation(self) -> Operation:
+        return self.routine.operation
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {letter: getattr(self, letter) for letter in self.operation.sizes}
+
+    @property
+    def flops(self) -> float:
+        return self.operation.flops(self.m, self.n, self.k)
+
+    def shape(self, letters: str) -> tuple[int, ...]:
+        return tuple(getattr(self, letter) for letter in letters) or (1,)
+
+    def length(self, letters: str) -> int:
+        """An operand's elements, padded so that the next one starts a cache line."""
+        line = _CACHE_LINE // self.routine.itemsize
+        return -(-math.prod(self.shape(letters)) // line) * line
+
+    @property
+    def written_length(self) -> int:
+        return sum(map(self.length, self.operation.writes.values()))
+
+    @property
+    def copies(self) -> int:
+        """How many copies of the written operands a round of calls goes through."""
+        fitting = _POOL_BYTES // (self.written_length * self.routine.itemsize)
+        return max(fitting, 1) if self.operation.destroys_inputs else 1
+
+    @property
+    def footprint(self) -> int:
+        """Bytes: the operands, a pristine copy of those written, and the check's vectors."""
+        read = sum(map(self.length, self.operation.reads.values()))
+        has_matrix = self.operation.name not in ("axpy", "asum")
+        vectors = 6 * 8 * max(self.m, self.n, self.k) * has_matrix
+        return (read + (self.copies + 1) * self.written_length) * self.routine.itemsize + vectors
+
+    def __str__(self) -> str:
+        return f"{self.name} " + " ".join(f"{name}={size}" for name, size in self.sizes.items())

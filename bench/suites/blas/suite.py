@@ -1,0 +1,63 @@
+"""The suite as the harness sees it."""
+
+from collections.abc import Iterator
+
+from bench.devices.compiler import Program
+from bench.devices.rapl import Rapl
+from bench.devices.target import Target
+from bench.errors import RequestError
+from bench.suites.blas import command, libraries, measuring, native, plan
+from bench.suites.blas.contender import LibraryError
+from bench.suites.blas.gpu_library import PROGRAMS, GpuLibrary
+from bench.suites.blas.options import Options
+from bench.suites.definition import Check, Suite
+from bench.suites.session import Session
+
+
+def _programs(arch: str) -> list[Program]:
+    return list(PROGRAMS.values())
+
+
+def _vet(options: Options, target: Target) -> None:
+    plan.make(options, target, quick=False)
+
+
+def _checks(session: Session) -> Iterator[Check]:
+    try:
+        loop = native.build_loop()
+    except RequestError as error:
+        yield Check("C compiler", False, str(error))
+        return
+    yield Check("C compiler", True, str(native.version_of(native.c_compiler())))
+    found = {each.name: each.path.resolve().name for each in libraries.installed()}
+    for name, family in libraries.FAMILIES.items():
+        # The others only add to a comparison; with no library at all there is none.
+        passed = bool(found) or name != "openblas"
+        yield Check(name, passed, found.get(name, f"not installed. Run `{family.remedy}`."))
+    for name in sorted(found.keys() - libraries.FAMILIES.keys()):
+        yield Check(name, True, found[name])
+    rapl = Rapl()
+    yield Check("CPU energy", True, rapl.absent or f"RAPL: {rapl.scope}")
+    if session.target.has_cupy:
+        library = GpuLibrary(session.gpu, loop, session.seed)
+        try:
+            yield Check(library.name, bool(library.solver), str(library.identify()[1]["version"]))
+        except LibraryError as error:
+            yield Check(library.name, False, f"{error}.")
+        meter = measuring.gpu_meter(session, None)
+        yield Check("GPU energy", True, meter.absent or f"counts the {meter.scope}")
+
+
+SUITE = Suite(
+    method=1,
+    options=Options,
+    measure=measuring.measure,
+    seconds=30,
+    quick_seconds=4,
+    commands={"blas": command.blas},
+    programs=_programs,
+    checks=_checks,
+    top_level_keys=("benchmarks", "num_repeats"),
+    foreign_code=Options.foreign_code,
+    vet=_vet,
+)

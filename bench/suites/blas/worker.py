@@ -1,0 +1,74 @@
+"""A library's own process. It answers (method, arguments) on a connection until that closes."""
+
+import os
+import signal
+import sys
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bench.suites.blas import loading
+from bench.suites.blas.libraries import Library
+from bench.suites.blas.routines import Problem
+
+if TYPE_CHECKING:
+    from bench.suites.blas.trial import Batch
+
+
+class _Server:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def open(self, library: Library, threads: int) -> loading.Identity:
+        self._loaded = loading.Loaded(library, threads)
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # now for NumPy's own, which is never called
+        return self._loaded.identity
+
+    def load(self, problem: Problem, loop: Path, seed: int) -> None:
+        from bench.suites.blas.trial import HostTrial
+
+        if (function := self._loaded.function(problem.routine.symbol)) is None:
+            raise loading.LoadError(f"it has no {problem.routine.symbol}_")
+        self._trial = HostTrial(problem, function, loop, seed)
+
+    def unload(self) -> None:
+        del self._trial
+
+    def calibrate(self) -> None:
+        self._trial.calibrate()
+
+    def sample(self) -> float:
+        return self._trial.sample()
+
+    def residual(self) -> float:
+        return self._trial.residual()
+
+    def sustain(self) -> "list[Batch]":
+        """Until the next message."""
+        batches = self._trial.sustain(self._connection.poll)
+        self._connection.recv()
+        return batches
+
+
+def _serve(connection: Connection) -> None:
+    server = _Server(connection)
+    while True:
+        try:
+            method, arguments = connection.recv()
+            connection.send((getattr(server, method)(*arguments), None))
+        except (EOFError, ConnectionError):
+            return
+        except (loading.LoadError, MemoryError) as error:
+            connection.send((None, str(error)))
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.argv[1] == "backends":
+        print(*loading.flexiblas_backends(Path(sys.argv[2])))
+    else:
+        _serve(Connection(int(sys.argv[2])))
+
+
+if __name__ == "__main__":
+    main()

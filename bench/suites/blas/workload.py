@@ -1,0 +1,91 @@
+"""A problem's seeded operands, in host or GPU memory."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from bench.suites.blas.routines import Problem
+
+Array = Any  # NumPy's or CuPy's
+_PAGE = 4096
+
+
+class Memory(Protocol):
+    xp: Any  # numpy or cupy
+    block: int  # elements that a check handles at once
+
+    def empty(self, length: int, dtype: Any) -> Array: ...
+
+    def fill(self, array: Array, rng: np.random.Generator) -> None:
+        """With values uniform in [-1, 1)."""
+
+    def address(self, array: Array) -> int: ...
+
+
+class HostMemory:
+    xp: Any = np
+    block = 2**15
+
+    def empty(self, length: int, dtype: Any) -> Array:
+        # Where an operand starts within a page moves small calls by tens of percent.
+        size = length * np.dtype(dtype).itemsize
+        space = np.empty(size + _PAGE, np.uint8)
+        start = -space.ctypes.data % _PAGE
+        return space[start : start + size].view(dtype)
+
+    def fill(self, array: Array, rng: np.random.Generator) -> None:
+        for start in range(0, array.size, self.block):
+            part = array[start : start + self.block]
+            rng.random(out=part, dtype=array.dtype)
+            part *= 2
+            part -= 1
+
+    def address(self, array: Array) -> int:
+        return int(array.ctypes.data)
+
+
+class Workload:
+    """Matrices are column-major. `written` holds `problem.copies` copies of `pristine`."""
+
+    def __init__(self, problem: Problem, memory: Memory, seed: int) -> None:
+        self.problem, self.memory = problem, memory
+        self.dtype = np.dtype(f"f{problem.routine.itemsize}")
+        self.rng = np.random.default_rng([seed, problem.m, problem.n, problem.k])
+        self._read = {
+            name: self._shaped(self._random(problem.length(shape)), shape)
+            for name, shape in problem.operation.reads.items()
+        }
+        self.pristine = self._random(problem.written_length)
+        self.written = memory.empty(problem.copies * problem.written_length, self.dtype)
+        self.written = self.written.reshape(problem.copies, -1)
+        self.restore()
+
+    def _random(self, length: int) -> Array:
+        array = self.memory.empty(length, self.dtype)
+        self.memory.fill(array, self.rng)
+        return array
+
+    def _shaped(self, flat: Array, letters: str) -> Array:
+        shape = self.problem.shape(letters)
+        return flat[: int(np.prod(shape))].reshape(shape[::-1]).T
+
+    def _operands(self, written: Array) -> dict[str, Array]:
+        operands, start = dict(self._read), 0
+        for name, shape in self.problem.operation.writes.items():
+            operands[name] = self._shaped(written[start:], shape)
+            start += self.problem.length(shape)
+        return operands
+
+    @property
+    def inputs(self) -> dict[str, Array]:
+        """The operands as they are before any call."""
+        return self._operands(self.pristine)
+
+    def operands(self, copy: int) -> dict[str, Array]:
+        return self._operands(self.written[copy])
+
+    def addresses(self, copy: int) -> dict[str, int]:
+        return {name: self.memory.address(each) for name, each in self.operands(copy).items()}
+
+    def restore(self) -> None:
+        self.written[:] = self.pristine
