@@ -104,4 +104,5 @@ def _parse(content: bytes, origin: str) -> Source:
         metrics=metrics,
         facts=facts,
     )
-    return Source(record, peer=peer)
+    in_ticks = peer == "cult" and cult.counts_ticks(document)
+    return Source(record, peer=peer, incomparable={suite: cult.TICKS} if in_ticks else {})
