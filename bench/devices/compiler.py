@@ -120,6 +120,8 @@ def build(program: Program, arch: str) -> Binary:
     backend = backend_of(arch)
     compiler = _compiler(backend)
     machine = [f"--offload-arch={arch}", "-O3"] if backend == "hip" else [f"-arch={arch}"]
+    if backend == "cuda" and compiler.version >= (12, 9):
+        machine.append("--no-cache")  # a hit in the driver's cache would leave the log empty
     flags = [*machine, "-std=c++17", *program.flags]
     sources = program.sources()
     key = digest(sources | {"": repr((compiler.identity, flags)).encode()})[:32]
