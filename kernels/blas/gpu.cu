@@ -1,4 +1,4 @@
-// Inputs, the triple loop and the peaks on a GPU. Built once for each REAL.
+// Inputs, the sums of a check, the triple loop and the peaks on a GPU. Built once for each REAL.
 #include "gpu.h"
 
 INLINE u64 thread_number() { return (u64)blockIdx.x * blockDim.x + threadIdx.x; }
@@ -14,6 +14,38 @@ INLINE REAL noise(u64 seed, u64 index) {
 
 KERNEL fill(REAL* out, u64 count, u64 seed) {
     for (u64 i = thread_number(); i < count; i += thread_count()) out[i] = noise(seed, i);
+}
+
+enum { PLAIN, TRANSPOSED, SYMMETRIC };  // memory.Form
+
+// A matrix times a vector. Slice s sums columns s, s + slices, … into a vector of its own.
+KERNEL times(const REAL* a, u64 rows, u64 columns, u64 form, const double* vector, u64 slices,
+             double* out) {
+    for (u64 place = thread_number(); place < rows * slices; place += thread_count()) {
+        const u64 i = place % rows;
+        double sum = 0;
+        for (u64 j = place / rows; j < columns; j += slices) {
+            const bool mirrored = form == TRANSPOSED || (form == SYMMETRIC && j > i);
+            sum += a[mirrored ? j + i * columns : i + j * rows] * vector[j];
+        }
+        out[place] = sum;
+    }
+}
+
+KERNEL absolute_sums(const REAL* x, u64 count, double* out) {
+    double sum = 0;
+    for (u64 i = thread_number(); i < count; i += thread_count()) sum += fabs((double)x[i]);
+    out[thread_number()] = sum;
+}
+
+KERNEL largest_errors(const REAL* x, const REAL* y, const REAL* result, u64 count, double alpha,
+                      double* out) {
+    double largest = 0;
+    for (u64 i = thread_number(); i < count; i += thread_count()) {
+        const double error = fabs(alpha * x[i] + y[i] - result[i]);
+        if (error > largest || error != error) largest = error;  // fmax would drop a NaN
+    }
+    out[thread_number()] = largest;
 }
 
 // C = alpha A B + beta C on column-major matrices: a thread an element, and no tiling.

@@ -1,5 +1,7 @@
 """The measuring loop: the libraries of one device take turns on each problem."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -54,7 +56,8 @@ class Contest:
     checked: list[tuple[Params, float]]
 
     def __post_init__(self) -> None:
-        self._best_rates: dict[tuple[Contender, str], float] = {}
+        self._best_rates: dict[tuple[str, str], float] = defaultdict(float)  # at any thread count
+        self._last_seconds: dict[tuple[Contender, str], float] = defaultdict(float)
         self._failed: set[tuple[str, str]] = set()
 
     def measure_idle_power(self) -> None:
@@ -90,10 +93,12 @@ class Contest:
         return results
 
     def _is_fast_enough(self, task: Task, contender: Contender) -> bool:
-        rate = self._best_rates.get((contender, task.problem.name))
-        if not rate or not self.longest_call or task.problem.flops / rate <= self.longest_call:
+        # Starting threads makes a small call slow, and says little about a large one.
+        rate = self._best_rates[contender.name, task.problem.name]
+        last = self._last_seconds[contender, task.problem.name]
+        if not rate or max(task.problem.flops / rate, last) <= (self.longest_call or math.inf):
             return True
-        limit = quantity(self.longest_call, "s")
+        limit = quantity(self.longest_call or 0, "s")
         self._report_unknown(task, contender, f"{TOO_SLOW} a call would take over {limit}.")
         return False
 
@@ -118,7 +123,9 @@ class Contest:
                 f"its result is wrong, with a residual of {residual:.3g} times the rounding error"
             )
         self.checked.append((_params(problem, contender), float(f"{residual:.3g}")))
-        self._best_rates[contender, problem.name] = problem.flops / max(min(samples.values), 1e-12)
+        seconds, key = max(min(samples.values), 1e-12), (contender.name, problem.name)
+        self._last_seconds[contender, problem.name] = seconds
+        self._best_rates[key] = max(self._best_rates[key], problem.flops / seconds)
         watts = joules = None
         if self.meter and task.energy:
             watts, joules = _energy(self.meter, contender, samples)
@@ -133,7 +140,9 @@ class Contest:
             self.session.fall_short(reason)
 
     def _report_unknown(self, task: Task, contender: Contender, reason: str) -> None:
-        self._report(task, contender, Estimate.unknown(reason), None, None)
+        unknown = Estimate.unknown(reason)
+        of_energy = unknown if self.meter and task.energy else None
+        self._report(task, contender, unknown, of_energy, of_energy)
 
     def _report(
         self,

@@ -14,22 +14,16 @@ from typing import Any
 
 import numpy as np
 
-from bench.devices.compiler import Program
 from bench.devices.gpu import Gpu
 from bench.results.record import Params
 from bench.suites.blas import loading, native
 from bench.suites.blas.contender import LibraryError
 from bench.suites.blas.energy import Window
+from bench.suites.blas.gpu_memory import BLOCK, PROGRAMS, GpuMemory, blocks_for
 from bench.suites.blas.routines import ALPHA, BETA, Problem
 from bench.suites.blas.trial import Batch, Trial
-from bench.suites.blas.workload import Array, Workload
+from bench.suites.blas.workload import Workload
 
-PROGRAMS = {
-    "double": Program.of("blas/gpu.cu", REAL="double", IS_DOUBLE=1),
-    "single": Program.of("blas/gpu.cu", REAL="float", IS_DOUBLE=0),
-}
-BLOCK = 256
-_MOST_BLOCKS = 2**22  # HIP takes under 2**32 threads a grid
 _RESULT_ON_HOST, _RESULT_ON_DEVICE = 0, 1  # pointer modes
 
 
@@ -88,28 +82,6 @@ class Api:
         return native.call(self.function(name), [self.handle, *words])
 
 
-class DeviceMemory:
-    block = 2**23
-
-    def __init__(self, gpu: Gpu) -> None:
-        self.xp, self._gpu = gpu.cupy, gpu
-
-    def empty(self, length: int, dtype: Any) -> Array:
-        return self.xp.empty(length, dtype)
-
-    def fill(self, array: Array, rng: np.random.Generator) -> None:
-        fill = self._gpu.kernel(PROGRAMS["double" if array.itemsize == 8 else "single"], "fill")
-        seed = rng.integers(2**64, dtype=np.uint64)
-        fill((_blocks(array.size),), (BLOCK,), (array, np.uint64(array.size), seed))
-
-    def address(self, array: Array) -> int:
-        return int(array.data.ptr)
-
-
-def _blocks(threads: int) -> int:
-    return min(-(-threads // BLOCK), _MOST_BLOCKS)
-
-
 class GpuTrial(Trial):
     most_rounds = 128  # all must be queued before the first one starts
 
@@ -150,6 +122,7 @@ class GpuLibrary:
     def __init__(self, gpu: Gpu, loop: Path, seed: int) -> None:
         self.vendor = HIP if gpu.is_amd else CUDA
         self.name = self.vendor.blas
+        self.memory = GpuMemory(gpu)
         self._gpu, self._loop, self._seed = gpu, loop, seed
         self._kept: list[object] = []  # what the calls' arguments point at
 
@@ -177,7 +150,7 @@ class GpuLibrary:
     def load(self, problem: Problem) -> Callable[[], object]:
         special = {"gesv": self._solver_calls, "naive": self._naive_calls}
         try:
-            workload = Workload(problem, DeviceMemory(self._gpu), self._seed)
+            workload = Workload(problem, self.memory, self._seed)
             calls = special.get(problem.operation.name, self._blas_calls)(workload)
         except MemoryError:
             raise LibraryError("the GPU ran out of memory") from None
@@ -189,8 +162,8 @@ class GpuLibrary:
         return int(scalar.ctypes.data)
 
     def _on_device(self, length: int, dtype: Any) -> int:
-        self._kept.append(array := self._gpu.cupy.empty(max(length, 1), dtype))
-        return int(array.data.ptr)
+        self._kept.append(array := self.memory.empty(max(length, 1), dtype))
+        return self.memory.address(array)
 
     def _scalars(self, workload: Workload) -> dict[str, int]:
         values = {"alpha": ALPHA, "beta": BETA}
@@ -230,18 +203,11 @@ class GpuLibrary:
         arguments = np.array([places[each] for each in problem.operation.arguments.split()], "u8")
         kernel = self._gpu.kernel(PROGRAMS[problem.routine.precision], "naive")
         self._kept += [arguments, kernel]
-        grid, block = (_blocks(problem.m * problem.n), 1, 1), (BLOCK, 1, 1)
+        grid, block = (blocks_for(problem.m * problem.n), 1, 1), (BLOCK, 1, 1)
         launch = getattr(open_shared(self.vendor.driver), self.vendor.launch)
         shared_bytes = stream = extra = 0
-        words = [
-            kernel.kernel.ptr,
-            *grid,
-            *block,
-            shared_bytes,
-            stream,
-            arguments.ctypes.data,
-            extra,
-        ]
+        shape = *grid, *block, shared_bytes, stream
+        words = [kernel.kernel.ptr, *shape, arguments.ctypes.data, extra]
         return [native.call(launch, words)]
 
     def calibrate(self) -> None:

@@ -1,4 +1,4 @@
-"""What the arithmetic units do when nothing holds them up: the line that graphs are drawn against."""
+"""What the arithmetic units do when nothing holds them up: the line above the graphs."""
 
 import ctypes
 from concurrent.futures import ThreadPoolExecutor
@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from bench.devices.timing import Stopping
+from bench.results.record import Params
 from bench.suites.blas import native
-from bench.suites.blas.gpu_library import BLOCK, PROGRAMS
+from bench.suites.blas.gpu_memory import BLOCK, PROGRAMS
 from bench.suites.session import Session
 
 _REALS = {"double": "double", "single": "float"}
@@ -28,7 +29,7 @@ def measure_cpu(session: Session, threads: int) -> None:
             kernel.operations_between.argtypes = [ctypes.c_double] * 2
             timer = partial(_seconds_an_operation, kernel, pool, threads)
             samples = session.sample(f"peak {precision} {threads}", timer, _RULE)
-            params = {"precision": precision, "units": "vector", "threads": threads}
+            params: Params = {"precision": precision, "units": "vector", "threads": threads}
             session.metric("peak", samples.rate(1), "FLOP/s", params, better="higher", device="cpu")
 
 

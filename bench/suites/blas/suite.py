@@ -8,7 +8,8 @@ from bench.devices.target import Target
 from bench.errors import RequestError
 from bench.suites.blas import command, libraries, measuring, native, plan
 from bench.suites.blas.contender import LibraryError
-from bench.suites.blas.gpu_library import PROGRAMS, GpuLibrary
+from bench.suites.blas.gpu_library import GpuLibrary
+from bench.suites.blas.gpu_memory import PROGRAMS
 from bench.suites.blas.options import Options
 from bench.suites.definition import Check, Suite
 from bench.suites.session import Session

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from bench.suites.blas import native, residuals
+from bench.suites.blas.memory import HostMemory
 from bench.suites.blas.routines import ALPHA, BETA, Problem
-from bench.suites.blas.workload import HostMemory, Workload
+from bench.suites.blas.workload import Workload
 
 Batch = tuple[float, float, float]  # its start and end by time.monotonic, and seconds a call
 

@@ -1,47 +1,9 @@
 """A problem's seeded operands, in host or GPU memory."""
 
-from typing import Any, Protocol
-
 import numpy as np
 
+from bench.suites.blas.memory import Array, Memory
 from bench.suites.blas.routines import Problem
-
-Array = Any  # NumPy's or CuPy's
-_PAGE = 4096
-
-
-class Memory(Protocol):
-    xp: Any  # numpy or cupy
-    block: int  # elements that a check handles at once
-
-    def empty(self, length: int, dtype: Any) -> Array: ...
-
-    def fill(self, array: Array, rng: np.random.Generator) -> None:
-        """With values uniform in [-1, 1)."""
-
-    def address(self, array: Array) -> int: ...
-
-
-class HostMemory:
-    xp: Any = np
-    block = 2**15
-
-    def empty(self, length: int, dtype: Any) -> Array:
-        # Where an operand starts within a page moves small calls by tens of percent.
-        size = length * np.dtype(dtype).itemsize
-        space = np.empty(size + _PAGE, np.uint8)
-        start = -space.ctypes.data % _PAGE
-        return space[start : start + size].view(dtype)
-
-    def fill(self, array: Array, rng: np.random.Generator) -> None:
-        for start in range(0, array.size, self.block):
-            part = array[start : start + self.block]
-            rng.random(out=part, dtype=array.dtype)
-            part *= 2
-            part -= 1
-
-    def address(self, array: Array) -> int:
-        return int(array.ctypes.data)
 
 
 class Workload:
@@ -88,4 +50,5 @@ class Workload:
         return {name: self.memory.address(each) for name, each in self.operands(copy).items()}
 
     def restore(self) -> None:
-        self.written[:] = self.pristine
+        for copy in range(self.problem.copies):
+            self.memory.copy(self.written[copy], self.pristine)
