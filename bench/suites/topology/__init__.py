@@ -1,0 +1,1 @@
+"""The memory hierarchy of a GPU, or of any OpenCL device."""

@@ -1,0 +1,92 @@
+"""A cache's size, from the share of loads that miss at each working set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.results.estimate import Estimate
+from bench.suites.topology.analysis.misses import hit_limit, miss_share, misses_more
+from bench.suites.topology.sweeps import Sweep, by_keys
+
+_ONSET = 0.06  # of the whole rise; one line of 32 that the program itself takes stays below it
+_LEAST_RISE = 0.05
+_MOST_AT_START = 0.3
+
+
+@dataclass(frozen=True)
+class _Rise:
+    sizes: NDArray[np.int64]
+    shares: NDArray[np.float64]  # never falling
+    samples: float  # in a row
+
+    def last_under(self, level: float) -> int:
+        """The last row that has made no more than this part of the whole rise."""
+        first, last = self.shares[[0, -1]]
+        return self.last_at(first + level * (last - first))
+
+    def last_at(self, share: float) -> int:
+        found = int(np.searchsorted(self.shares, share, side="right")) - 1
+        return min(max(found, 0), self.sizes.size - 2)
+
+    def chance(self) -> float:
+        """The share of slow loads that a row before the rise may show."""
+        usual = float(np.median(self.shares[: self.last_under(_ONSET) + 1]))
+        return min(usual + 3 * (usual / self.samples) ** 0.5, 0.5)
+
+    def surely_fits(self) -> int:
+        # Whatever the replacement, the part of a working set that hits is in the cache.
+        return int(self.sizes[self.last_at(self.chance())] * (1 - self.chance()))
+
+
+def _rise(sweep: Sweep) -> _Rise | Estimate:
+    """The rise in misses, or what can be said without one."""
+    keyed = by_keys(sweep)
+    if len(keyed) < 3:
+        return Estimate.unknown("the sweep has fewer than three sizes")
+    sizes, rows = np.array([size for (size,) in keyed]), list(keyed.values())
+    limit = hit_limit(rows)
+    shares = np.array([miss_share(row, limit) for row in rows])
+    # A step must last two rows. Noise adds misses and never takes any, so the floor is the signal.
+    padded = np.concatenate([shares[:1], shares, shares[-2:-1]])
+    steady = np.median([padded[:-2], padded[1:-1], padded[2:]], axis=0)
+    steady[-1] = shares[-2:].min()
+    floor = np.minimum.accumulate(steady[::-1])[::-1]
+    if floor[0] > _MOST_AT_START:
+        return Estimate.unknown("even the smallest working set of the sweep misses")
+    few = max(2, len(rows) // 8)
+    start, end = np.concatenate(rows[:few]), np.concatenate(rows[-few:])
+    rose = floor[-1] - floor[0] >= 0.9 or misses_more(end, start, limit)
+    if floor[-1] - floor[0] < _LEAST_RISE or not rose:
+        hitting = sizes[shares <= max(floor[0], shares.min()) + _LEAST_RISE]
+        return Estimate.at_least(hitting[-1], "the sweep has no step")
+    return _Rise(sizes, floor, float(np.median([row.size for row in rows])))
+
+
+def capacity(sweep: Sweep) -> Estimate:
+    """The largest working set that still hits."""
+    rise = _rise(sweep)
+    if isinstance(rise, Estimate):
+        return rise
+    foot = onset = rise.last_under(_ONSET)
+    while foot and rise.shares[foot] > max(rise.shares[foot - 1], rise.chance()):
+        foot -= 1
+    value = rise.sizes[foot]
+    high = rise.sizes[max(onset, rise.last_at(rise.chance())) + 1]
+    return Estimate.between(value, min(rise.surely_fits(), value), high)
+
+
+def hashed_capacity(sweep: Sweep) -> Estimate:
+    """The size of a cache that hashes physical addresses, whose sets overflow one by one.
+
+    The first misses come well before it is full. The value is where a third of the rise is made;
+    the interval runs from its start to its middle.
+    """
+    rise = _rise(sweep)
+    if isinstance(rise, Estimate):
+        return rise
+    first, last = rise.shares[[0, -1]]
+    near = slice(row := rise.last_under(1 / 3), row + 2)
+    value = int(np.interp(first + (last - first) / 3, rise.shares[near], rise.sizes[near]))
+    low = min(rise.sizes[rise.last_under(_ONSET)] * (1 - first), value)
+    return Estimate.between(value, int(low), rise.sizes[rise.last_under(0.5) + 1])

@@ -1,0 +1,118 @@
+"""All that a set of sweeps shows. A run and `analyze` both get their figures here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bench.results import stats
+from bench.results.estimate import Estimate
+from bench.results.record import Better, FactValue, Params, Source, Unit
+from bench.suites.topology.analysis import sharing
+from bench.suites.topology.analysis.capacity import capacity, hashed_capacity
+from bench.suites.topology.analysis.lines import fetch_granularity, line_size
+from bench.suites.topology.analysis.misses import hit_limit
+from bench.suites.topology.caches import FIRST_LEVEL_LOADS
+from bench.suites.topology.sweeps import Kind, Sweep, Sweeps, Timings, by_keys, pooled, split
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A metric if its value is an Estimate, and otherwise a fact."""
+
+    name: str
+    params: Params
+    value: Estimate | FactValue
+    unit: Unit = "1"
+    source: Source = "measured"
+
+    @property
+    def better(self) -> Better | None:
+        return "lower" if self.unit == "cycles" else None
+
+
+def findings(sweeps: Sweeps) -> Iterator[Finding]:
+    for cache in dict.fromkeys(cache for cache, _ in sweeps):
+        own = {kind: sweep for (name, kind), sweep in sweeps.items() if name == cache}
+        for part in (_geometry, _latencies, _instances, _curves):
+            yield from part(cache, own)
+    yield from _shared_with(sweeps)
+
+
+def _geometry(cache: str, own: dict[Kind, Sweep]) -> Iterator[Finding]:
+    params: Params = {"cache": cache}
+    granularity = None
+    if Kind.SIZE in own:
+        yield Finding("size", params, capacity(own[Kind.SIZE]), "B")
+    if Kind.SEGMENT_SIZE in own:
+        yield Finding("segment_size", params, hashed_capacity(own[Kind.SEGMENT_SIZE]), "B")
+    if Kind.GRANULARITY in own:
+        granularity = fetch_granularity(own[Kind.GRANULARITY])
+        yield Finding("fetch_granularity", params, granularity, "B")
+    if Kind.LINE_SIZE in own:
+        yield Finding("line_size", params, line_size(own[Kind.LINE_SIZE], granularity), "B")
+
+
+def _latencies(cache: str, own: dict[Kind, Sweep]) -> Iterator[Finding]:
+    if Kind.LATENCY not in own:
+        return
+    params: Params = {"cache": cache}
+    hits = pooled(own[Kind.LATENCY])
+    yield Finding("latency", params, stats.median(hits), "cycles")
+    yield Finding("latency_mean", params, stats.mean(hits), "cycles")
+    yield Finding("latency_p95", params, stats.quantile(hits, 0.95), "cycles")
+    if Kind.MISS_LATENCY in own:
+        penalty = stats.difference(_slow_loads(own[Kind.MISS_LATENCY], hits), stats.mean(hits))
+        yield Finding("miss_penalty", params, penalty, "cycles")
+    if Kind.FAR_LATENCY in own:
+        yield Finding("far_latency", params, _slow_loads(own[Kind.FAR_LATENCY], hits), "cycles")
+
+
+def _slow_loads(sweep: Sweep, hits: Timings) -> Estimate:
+    cycles = pooled(sweep)
+    slow = cycles[cycles > hit_limit([hits])] if hits.size else hits
+    if slow.size <= cycles.size / 5:
+        return Estimate.unknown("too few loads could be made to miss")
+    return stats.mean(slow)
+
+
+def _instances(cache: str, own: dict[Kind, Sweep]) -> Iterator[Finding]:
+    params: Params = {"cache": cache}
+    if Kind.GROUPS in own:
+        # Which units a chip lost in manufacture differs from card to card.
+        groups = sharing.unit_groups(own[Kind.GROUPS])
+        doubt = Estimate.unknown("the multiprocessors fall into no clear groups")
+        count = Estimate.exact(len(groups)) if groups else doubt
+        yield Finding("count", params, count, source="measured" if cache == "l2" else "derived")
+        if groups:
+            yield Finding("shared_between", params, groups, source="derived")
+    elif Kind.EVICTION in own and cache in FIRST_LEVEL_LOADS:
+        count = sharing.count_in_unit(own[Kind.EVICTION], FIRST_LEVEL_LOADS[cache])
+        yield Finding("count", params, count)
+
+
+def _curves(cache: str, own: dict[Kind, Sweep]) -> Iterator[Finding]:
+    for (size,), cycles in by_keys(own.get(Kind.CURVE, [])).items():
+        yield Finding("latency_curve", {"bytes": size}, stats.mean(cycles), "cycles")
+    for shared, sweep in split(own.get(Kind.CARVE_OUT, [])).items():
+        yield Finding("carved_size", {"cache": cache, "shared_bytes": shared}, capacity(sweep), "B")
+
+
+def _shared_with(sweeps: Sweeps) -> Iterator[Finding]:
+    """A small cache's traffic cannot empty a large one, so eviction either way is sharing."""
+    evicted = {
+        cache: found
+        for cache, load in FIRST_LEVEL_LOADS.items()
+        if (found := sharing.evictors(sweeps.get((cache, Kind.EVICTION), []), load))
+    }
+    for cache, found in evicted.items():
+        tried = [other for other in evicted if (FIRST_LEVEL_LOADS[other], 0) in found]
+        others = [
+            other
+            for other in tried
+            if other != cache
+            and (
+                found[FIRST_LEVEL_LOADS[other], 0]
+                or evicted[other].get((FIRST_LEVEL_LOADS[cache], 0))
+            )
+        ]
+        if len(tried) > 1:
+            yield Finding("shared_with", {"cache": cache}, others)

@@ -1,0 +1,29 @@
+"""Telling misses from hits, and more misses from chance."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from bench.suites.topology.sweeps import Timings
+
+SIGNIFICANT = 3.3  # standard errors; chance exceeds it once in 2,000
+
+
+def hit_limit(rows: Iterable[Timings]) -> float:
+    """The cycles above which a load missed, given rows of which one holds a quarter of hits.
+
+    Hits in a banked cache spread by about a fifth; the next level is half as slow again, or more.
+    """
+    return 1.3 * min(float(np.quantile(row, 0.25)) for row in rows) + 6
+
+
+def miss_share(cycles: Timings, limit: float) -> float:
+    return float(np.mean(cycles > limit))
+
+
+def misses_more(probe: Timings, control: Timings, limit: float) -> bool:
+    """A one-sided test of two proportions."""
+    both = miss_share(np.concatenate([probe, control]), limit)
+    error = math.sqrt(both * (1 - both) * (1 / probe.size + 1 / control.size))
+    return miss_share(probe, limit) - miss_share(control, limit) > SIGNIFICANT * error

@@ -1,0 +1,60 @@
+"""The caches of each vendor: how to load through them, and what range to search."""
+
+from dataclasses import dataclass
+
+from bench.results.units import KIB, MIB
+from bench.suites.topology.walks import CONSTANT_BYTES, Load
+
+FIRST_LEVEL_LOADS = {
+    "l1": Load.GLOBAL,
+    "readonly": Load.READONLY,
+    "texture": Load.TEXTURE,
+    "constant_l1": Load.CONSTANT,
+    "scalar_l1": Load.SCALAR,
+}
+
+
+@dataclass(frozen=True)
+class Cache:
+    """`smallest` surely fits. A cache `behind` another is reached only by overflowing that one."""
+
+    name: str
+    load: Load
+    smallest: int
+    largest: int
+    behind: str | None = None
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """What the system says of a device. It bounds the searches, and decides no finding."""
+
+    is_amd: bool
+    l2_bytes: int
+    l3_bytes: int = 0
+    knows_l2_line: bool = False
+    carve_outs: tuple[int, ...] = ()  # bytes of shared memory that a block may take from L1
+
+    @property
+    def beyond_caches(self) -> int:
+        """A working set that no cache holds."""
+        return 4 * max(self.l2_bytes, self.l3_bytes)
+
+    @property
+    def walk_bytes(self) -> int:
+        return max(self.beyond_caches, 64 * MIB)
+
+    def caches(self) -> list[Cache]:
+        near = min(MIB, self.l2_bytes)
+        l1 = Cache("l1", Load.GLOBAL, KIB, near)
+        l2 = Cache("l2", Load.L2, self.l2_bytes // 32, 2 * self.l2_bytes)
+        if self.is_amd:
+            return [l1, Cache("scalar_l1", Load.SCALAR, KIB, near), l2]
+        return [
+            l1,
+            Cache("readonly", Load.READONLY, KIB, near),
+            Cache("texture", Load.TEXTURE, KIB, near),
+            Cache("constant_l1", Load.CONSTANT, 512, CONSTANT_BYTES // 4),
+            Cache("constant_l15", Load.CONSTANT, KIB, CONSTANT_BYTES, "constant_l1"),
+            l2,
+        ]

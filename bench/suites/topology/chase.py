@@ -1,0 +1,120 @@
+"""Walks on a CUDA or ROCm device."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bench.devices.compiler import Program
+from bench.devices.gpu import Gpu
+from bench.errors import MeasurementError
+from bench.results.units import MIB
+from bench.suites.topology.walks import CONSTANT_BYTES, MAX_SAMPLES, Cycles, Load, Walk
+
+PROGRAM = Program("topology/chase.cu")
+TEXTURE_BYTES = 16 * MIB
+
+_WORDS = ("load", "stride", "count", "laps", "gap", "shuffle", "lanes", "warp", "unit")
+_WALK = np.dtype(
+    [("memory", "u8"), ("start", "u8"), *((name, "u4") for name in _WORDS)], align=True
+)
+_WRONG_VALUES, _STALLED, _CLAIMED = 1, 2, 3  # words of Status
+_MAX_UNITS = 1024
+_BLOCKS_A_UNIT = 8
+
+
+class GpuChase:
+    """Walks stay within `walk_bytes`. Another `displace_bytes` serve to empty the caches."""
+
+    def __init__(self, gpu: Gpu, walk_bytes: int, displace_bytes: int) -> None:
+        gpu.require_memory(walk_bytes + displace_bytes, "The search for the caches")
+        self._gpu, self._cupy = gpu, gpu.cupy
+        self._blocks = _BLOCKS_A_UNIT * gpu.properties["multiProcessorCount"]
+        self._chase = gpu.kernel(PROGRAM, "chase")
+        self._status = self._cupy.zeros(_CLAIMED + _MAX_UNITS, np.uint32)
+        self._words = self._filled(walk_bytes)
+        self._displacing = self._filled(displace_bytes)
+        self._limits = dict.fromkeys(Load, walk_bytes)
+        self._texture_handle = np.uint64(0)
+        if not gpu.is_amd:
+            self._open_nvidia_paths()
+
+    def _filled(self, size: int) -> Any:
+        words = self._cupy.empty(size // 4, np.uint32)
+        self._gpu.kernel(PROGRAM, "fill")((self._blocks,), (256,), (words, np.uint64(words.size)))
+        return words
+
+    def _open_nvidia_paths(self) -> None:
+        from cupy.cuda import runtime, texture
+
+        self._texture = texture.TextureObject(
+            texture.ResourceDescriptor(
+                runtime.cudaResourceTypeLinear,
+                arr=self._words,
+                sizeInBytes=TEXTURE_BYTES,
+                chDesc=texture.ChannelFormatDescriptor(
+                    32, 0, 0, 0, runtime.cudaChannelFormatKindUnsigned
+                ),
+            ),
+            texture.TextureDescriptor(readMode=runtime.cudaReadModeElementType),
+        )
+        self._texture_handle = np.uint64(self._texture.ptr)
+        self._limits |= {Load.TEXTURE: TEXTURE_BYTES, Load.CONSTANT: CONSTANT_BYTES}
+        self._write_constants()
+        # L1 then keeps all that the launch's own shared memory leaves.
+        self._chase.preferred_shared_memory_carveout = 0
+        self._chase.max_dynamic_shared_size_bytes = self._gpu.properties["sharedMemPerBlockOptin"]
+
+    def _write_constants(self) -> None:
+        constants = self._gpu.module(PROGRAM).get_global("constants")
+        constants.copy_from_device(self._words.data, CONSTANT_BYTES)
+
+    def run(self, walks: Sequence[Walk], cold: bool = False, shared_bytes: int = 0) -> list[Cycles]:
+        cycles = self._launch(walks, walks[0].unit is not None, cold, shared_bytes)
+        status = self._status.get()
+        if status[_STALLED] or status[0] != len(walks):
+            raise MeasurementError(
+                "A multiprocessor was given no block. Stop the card's other users, and run again."
+            )
+        if status[_WRONG_VALUES]:
+            raise MeasurementError("A timed load returned the wrong word. Please report this.")
+        return [row[: walk.count // walk.gap] for walk, row in zip(walks, cycles, strict=True)]
+
+    def units(self) -> list[int]:
+        return self._units
+
+    @cached_property
+    def _units(self) -> list[int]:
+        self._launch([], placed=True, cold=False, shared_bytes=0)
+        return np.flatnonzero(self._status.get()[_CLAIMED:]).tolist()
+
+    def _launch(self, walks: Sequence[Walk], placed: bool, cold: bool, shared_bytes: int) -> Cycles:
+        listed = self._cupy.asarray(np.array(list(map(self._entry, walks)), _WALK).view(np.uint8))
+        cycles = self._cupy.empty((len(walks), MAX_SAMPLES), np.uint16)
+        self._status.fill(0)
+        if cold and walks[0].load == Load.CONSTANT:
+            self._write_constants()  # which makes the driver drop the constant caches' copies
+        if cold:
+            arguments = self._displacing, np.uint64(self._displacing.size), self._status
+            self._gpu.kernel(PROGRAM, "displace")((self._blocks,), (256,), arguments)
+        warps = 1 + max((walk.warp for walk in walks), default=0)
+        used = max((walk.end for walk in walks if walk.load >= Load.SHARED), default=0)
+        inputs = listed, np.uint32(len(walks)), self._texture_handle, np.uint32(used // 4)
+        self._chase(
+            (self._blocks if placed else 1,),
+            (warps * self._gpu.properties["warpSize"],),
+            (*inputs, cycles, self._status),
+            shared_mem=max(used, shared_bytes),
+        )
+        found: Cycles = cycles.get()
+        return found
+
+    def _entry(self, walk: Walk) -> tuple[int, ...]:
+        if walk.end > self._limits[walk.load]:
+            raise ValueError(f"{walk} leaves its memory")
+        mask = (1 << walk.count.bit_length()) - 1 if walk.shuffled else 0
+        return (
+            *(self._words.data.ptr, walk.start, walk.load, walk.stride, walk.count),
+            *(walk.laps, walk.gap, mask, walk.lanes, walk.warp, walk.unit or 0),
+        )

@@ -1,0 +1,95 @@
+"""The sweeps that show a cache's fetch granularity, size and line size."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.results.estimate import Estimate
+from bench.suites.topology.analysis.lines import line_size
+from bench.suites.topology.caches import Cache
+from bench.suites.topology.experiments.probe import Probe
+from bench.suites.topology.sweeps import Sweep
+from bench.suites.topology.walks import CONSTANT_BYTES, Load, Walk
+
+_STRIDES = (4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
+_WIDEST_LINE = 1024
+_LAPS = 3
+_FINE_POINTS = 24
+_OVERFLOWS = (0.6, 0.75, 0.9, 1.05, 1.15, 1.25, 1.4, 1.6)  # of the size
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What the later experiments need to know of a cache. A size of None was never exceeded."""
+
+    cache: Cache
+    granularity: int
+    line: int
+    size: int | None
+
+
+def granularity_sweep(probe: Probe, cache: Cache, least: int) -> Sweep:
+    """One lap over cold memory at each stride."""
+    strides = [stride for stride in _STRIDES if stride >= least]
+    if cache.load == Load.CONSTANT:  # too little memory to give each stride its own
+        walks = [Walk(cache.load, 0, each, min(CONSTANT_BYTES // each, 512)) for each in strides]
+        return [row for walk in walks for row in probe.sweep([((walk.stride,), walk)], cold=True)]
+    room = 512 * max(strides)
+    plan = [((each,), Walk(cache.load, n * room, each, 512)) for n, each in enumerate(strides)]
+    return probe.sweep(plan, cold=True)
+
+
+def size_sweep(
+    probe: Probe,
+    cache: Cache,
+    stride: int,
+    judge: Callable[[Sweep], Estimate],
+    shared_bytes: int = 0,
+) -> Sweep:
+    """Two points an octave over the whole range, then ever closer around the step."""
+
+    def take(sizes: Iterable[float]) -> Sweep:
+        # Rising from one start, each working set holds the last, so no stale line is in its way.
+        known = {row.keys[0] // stride for row in sweep}
+        counts = sorted({max(round(size / stride), 1) for size in sizes} - known)
+        walks = [Walk(cache.load, 0, stride, n, _LAPS, shuffled=probe.shuffled) for n in counts]
+        return probe.sweep([((walk.count * stride,), walk) for walk in walks], True, shared_bytes)
+
+    sweep: Sweep = []
+    octaves = np.log2(cache.largest / cache.smallest)
+    sweep += take(np.geomspace(cache.smallest, cache.largest, round(2 * octaves) + 2))
+    for _ in range(2 if probe.quick else 3):
+        found = judge(sweep)
+        if found.kind != "estimate":
+            break
+        low, high = found.bounds
+        margin = max((high - low) / 8, 2 * stride)
+        low, high = max(low - margin, cache.smallest), min(high + margin, cache.largest)
+        sweep += take(np.linspace(low, high, _FINE_POINTS))
+    return sorted(sweep, key=lambda row: row.keys)
+
+
+def line_sweep(probe: Probe, cache: Cache, granularity: Estimate, size: int) -> Sweep:
+    """Tries each power of two as the line, with wider strides beside it, until lines are skipped."""
+    sweep: Sweep = []
+    line = max(int(granularity.bounds[0]) if granularity.value else 0, 16)
+    line = 1 << (line - 1).bit_length()
+    while line <= min(_WIDEST_LINE, size // 8):
+        for stride in (line, line * 5 // 4, line * 3 // 2, line * 7 // 4):
+            walks = [
+                Walk(cache.load, 0, stride, count, _LAPS, samples=512, shuffled=probe.shuffled)
+                for share in _OVERFLOWS
+                if (count := int(size * share / stride)) * stride <= _reach(cache)
+                # A small cache has few lines to time, so it is walked again.
+                for _ in range(min(-(-128 // count), 8))
+            ]
+            sweep += probe.sweep([((stride, each.count * stride), each) for each in walks], True)
+        if line_size(sweep, granularity).kind in ("exact", "estimate"):
+            break
+        line *= 2
+    return sweep
+
+
+def _reach(cache: Cache) -> int:
+    return CONSTANT_BYTES if cache.load == Load.CONSTANT else 2 * cache.largest

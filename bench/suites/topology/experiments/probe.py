@@ -1,0 +1,44 @@
+"""Walks as rows of a sweep, with the clock's own cost taken off."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bench.results import stats
+from bench.results.estimate import Estimate
+from bench.suites.topology.sweeps import Row, Sweep, Timings
+from bench.suites.topology.walks import Chase, Load, Walk
+
+Plan = Sequence[tuple[tuple[int, ...] | None, Walk]]  # a walk without keys only prepares the next
+
+
+def clock_cost(chase: Chase) -> Estimate:
+    """What two reads of the clock add: twice the time of one load, less that of two in a chain."""
+    loads = Load.SHARED, Load.SHARED_TWICE
+    once, twice = chase.run([Walk(load, 0, 4, 256, laps=2) for load in loads])
+    return stats.difference(stats.median(once).scaled(2), stats.median(twice))
+
+
+class Probe:
+    def __init__(self, chase: Chase, shuffled: bool = False, quick: bool = False) -> None:
+        self.chase, self.shuffled, self.quick = chase, shuffled, quick
+        self.clock_cost = clock_cost(chase)
+        self._offset = max(round(self.clock_cost.value or 0), 0)
+
+    def sweep(self, plan: Plan, cold: bool = False, shared_bytes: int = 0) -> Sweep:
+        """One launch."""
+        timed = self.chase.run([walk for _, walk in plan], cold, shared_bytes) if plan else []
+        return [
+            Row(keys, self._corrected(cycles.astype(float)))
+            for (keys, _), cycles in zip(plan, timed, strict=True)
+            if keys is not None
+        ]
+
+    def _corrected(self, cycles: Timings) -> Timings:
+        return np.maximum(cycles - self._offset, 0)
+
+    def some_units(self, count: int) -> list[int]:
+        """Multiprocessors from all over the chip."""
+        units = self.chase.units()
+        count = min(count, len(units))
+        return [units[number * len(units) // count] for number in range(count)]

@@ -1,0 +1,128 @@
+"""What the runtime, HSA and KFD say of a card. All of it is marked `api`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bench.devices import amd_topology
+from bench.devices.gpu import Gpu
+from bench.errors import MeasurementError
+from bench.results.estimate import Estimate
+from bench.results.record import Params, Source, Unit
+from bench.results.units import KIB
+from bench.suites.topology.analysis.findings import Finding
+from bench.suites.topology.caches import Hierarchy
+
+# Ours, and the field of cudaDeviceProp or hipDeviceProp_t.
+_NUMBERS: dict[str, tuple[str, Unit, int]] = {
+    "multiprocessors": ("multiProcessorCount", "1", 1),
+    "warp_size": ("warpSize", "1", 1),
+    "threads_per_block": ("maxThreadsPerBlock", "1", 1),
+    "threads_per_multiprocessor": ("maxThreadsPerMultiProcessor", "1", 1),
+    "blocks_per_multiprocessor": ("maxBlocksPerMultiProcessor", "1", 1),
+    "registers_per_block": ("regsPerBlock", "1", 1),
+    "registers_per_multiprocessor": ("regsPerMultiprocessor", "1", 1),
+    "asic_revision": ("asicRevision", "1", 1),
+    "capability_major": ("major", "1", 1),
+    "capability_minor": ("minor", "1", 1),
+    "clock_rate": ("clockRate", "Hz", 1000),
+    "memory_clock_rate": ("memoryClockRate", "Hz", 1000),
+    "memory_bus_bits": ("memoryBusWidth", "1", 1),
+    "constant_memory": ("totalConstMem", "B", 1),
+    "persisting_l2": ("persistingL2CacheMaxSize", "B", 1),
+    "shared_per_block": ("sharedMemPerBlock", "B", 1),
+    "shared_reserved": ("reservedSharedMemPerBlock", "B", 1),
+}
+_FLAGS = {
+    "concurrent_kernels": "concurrentKernels",
+    "cooperative_launch": "cooperativeLaunch",
+    "l1_caches_globals": "globalL1CacheSupported",
+    "l1_caches_locals": "localL1CacheSupported",
+}
+# The sizes in KiB that the CUDA programming guide lists for shared memory, over all architectures.
+_CARVE_OUTS = (8, 16, 32, 64, 100, 132, 164, 196)
+_NVIDIA_WITH_64_LANES = {(7, 0), (7, 2), (7, 5), (8, 0)}
+
+
+class Properties:
+    def __init__(self, gpu: Gpu) -> None:
+        self._amd = amd_topology.describe(gpu.target) if gpu.is_amd else None
+        self._is_rdna = gpu.is_amd and not gpu.arch.startswith("gfx9")
+        self._fields: dict[str, Any] = dict(gpu.properties)
+        if not gpu.is_amd:  # CUDA 13 took the clocks out of cudaDeviceProp
+            attributes = gpu.cupy.cuda.Device().attributes
+            self._fields["clockRate"] = attributes.get("ClockRate")
+            self._fields["memoryClockRate"] = attributes.get("MemoryClockRate")
+            self._fields["asicRevision"] = 0
+
+    def hierarchy(self) -> Hierarchy:
+        l2, l3 = (self._amd.l2, self._amd.l3) if self._amd else (None, None)
+        l2_bytes = l2.size if l2 else self._fields.get("l2CacheSize")
+        if not l2_bytes:
+            raise MeasurementError(
+                "The driver states no size of L2, which bounds the search. Update the driver, "
+                "or run with --arch opencl."
+            )
+        return Hierarchy(
+            is_amd=self._amd is not None,
+            l2_bytes=l2_bytes,
+            l3_bytes=l3.size if l3 else 0,
+            knows_l2_line=bool(l2 and l2.line_size),
+            carve_outs=() if self._amd else self._carve_outs(),
+        )
+
+    def _carve_outs(self) -> tuple[int, ...]:
+        """What a block asks for to get each, since the system keeps a part for itself."""
+        most = self._fields["sharedMemPerBlockOptin"]
+        asked = (
+            size * KIB - self._fields.get("reservedSharedMemPerBlock", 0) for size in _CARVE_OUTS
+        )
+        return (*(size for size in asked if size < most), most)
+
+    def findings(self) -> Iterator[Finding]:
+        for name, (field, unit, factor) in _NUMBERS.items():
+            if (value := self._fields.get(field)) is not None:
+                yield _stated(name, value * factor, unit)
+        for name, field in _FLAGS.items():
+            if field in self._fields:
+                yield Finding(name, {}, bool(self._fields[field]), source="api")
+        yield _stated("cores_per_multiprocessor", self._lanes(), source="derived")
+        yield _stated("size", self._shared_bytes(), "B", "shared")
+        yield _stated("size", self._fields["totalGlobalMem"], "B", "main")
+        yield _stated("size", self.hierarchy().l2_bytes, "B", "l2")
+        if self._amd:
+            yield from _amd_findings(self._amd)
+
+    def _lanes(self) -> int:
+        """For single precision. On RDNA a multiprocessor is a pair of compute units."""
+        if self._amd:
+            return 128 if self._is_rdna else 64
+        return (
+            64 if (self._fields["major"], self._fields["minor"]) in _NVIDIA_WITH_64_LANES else 128
+        )
+
+    def _shared_bytes(self) -> int:
+        # HIP's sharedMemPerMultiprocessor has been the sum over the whole card.
+        field = "maxSharedMemoryPerMultiProcessor" if self._amd else "sharedMemPerMultiprocessor"
+        return int(self._fields[field])
+
+
+def _amd_findings(amd: amd_topology.AmdTopology) -> Iterator[Finding]:
+    yield _stated("dies", amd.dies)
+    yield _stated("count", amd.dies, cache="l2")
+    if amd.compute_units and amd.simds_per_compute_unit:
+        yield _stated("compute_units_per_die", amd.compute_units // amd.dies)
+        yield _stated("simds_per_compute_unit", amd.simds_per_compute_unit)
+    if amd.l2 and amd.l2.line_size:
+        yield _stated("line_size", amd.l2.line_size, "B", "l2")
+    if amd.l3:
+        yield _stated("size", amd.l3.size, "B", "l3")
+        yield _stated("count", amd.l3.count, cache="l3")
+        yield _stated("line_size", amd.l3.line_size, "B", "l3")
+
+
+def _stated(
+    name: str, value: int | None, unit: Unit = "1", cache: str = "", source: Source = "api"
+) -> Finding:
+    params: Params = {"cache": cache} if cache else {}
+    found = Estimate.unknown("the system does not say") if value is None else Estimate.exact(value)
+    return Finding(name, params, found, unit, source)

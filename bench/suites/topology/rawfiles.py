@@ -1,0 +1,106 @@
+"""Sweeps as text files, named and laid out as mt4g's: a row's keys, then its cycles."""
+
+import gzip
+import io
+import re
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from bench.errors import RequestError
+from bench.results import store
+from bench.results.peers.mt4g import TITLES
+from bench.suites.topology.sweeps import CONTROL, Kind, Row, Sweep, Sweeps
+
+_EXPERIMENTS = {
+    f"{title} {kind.title}".lower(): (cache, kind)
+    for cache, title in TITLES.items()
+    for kind in Kind
+}
+_FILE = re.compile(
+    rf"(?:(.*?)[ -]+)??({'|'.join(map(re.escape, _EXPERIMENTS))})\.(?:txt|csv)(?:\.gz)?", re.I
+)
+_LARGEST_NUMBER = 2.0**50
+
+
+def file_stem(device: str, cache: str, kind: Kind) -> str:
+    return f"{device} - {TITLES[cache]} {kind.title}"
+
+
+def plain_name(device: str) -> str:
+    """A device's name as any file system takes it."""
+    return " ".join(re.sub(r"[^A-Za-z0-9.+-]", " ", device).split()).lstrip(".+- ")[:64] or "GPU"
+
+
+def encode(sweep: Sweep, kind: Kind) -> bytes:
+    separator = "," if kind.keys else "\n"
+    rows = ([*row.keys, *row.cycles.astype(int).tolist()] for row in sweep)
+    return "".join(separator.join(map(str, row)) + "\n" for row in rows).encode()
+
+
+def decode(content: bytes, kind: Kind, origin: str) -> Sweep:
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise RequestError(f"{origin} is not UTF-8 text. Save it again as UTF-8.") from None
+    sweep = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if fields := line.replace(",", " ").split():
+            sweep.append(_row(fields, kind, f"Line {number} of {origin}"))
+    return [row for row in sweep if row.cycles.size]
+
+
+def _row(fields: list[str], kind: Kind, place: str) -> Row:
+    try:
+        numbers = np.array(fields, dtype=float)
+    except ValueError:
+        numbers = np.array([np.nan])
+    keys, cycles = np.split(numbers, [len(kind.keys)])
+    least_key = CONTROL if kind in (Kind.EVICTION, Kind.GROUPS, Kind.CARVE_OUT) else 1
+    if not (all(numbers < _LARGEST_NUMBER) and all(keys >= least_key) and all(cycles >= 0)):
+        form = ",".join([*kind.keys, "cycles", "cycles", "…"]) if kind.keys else "cycles"
+        raise RequestError(f"{place} is not `{form}` in positive numbers. Copy the file again.")
+    return Row(tuple(map(int, keys)), cycles)
+
+
+def _content(path: Path) -> bytes:
+    content = store.read_limited(path)
+    if path.suffix.lower() != ".gz":
+        return content
+    try:
+        content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(store.MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        raise RequestError(f"{path} is truncated or is not gzip. Copy it again.") from None
+    if len(content) > store.MAX_FILE_BYTES:
+        raise RequestError(f"{path} unpacks to over the limit of {store.MAX_FILE_BYTES >> 20} MiB.")
+    return content
+
+
+def read_folder(folder: Path) -> tuple[str, Sweeps]:
+    """The device's name and its sweeps, from a folder of raw files, a run's folder or its raw/."""
+    if not folder.is_dir():
+        problem = "is a file" if folder.exists() else "does not exist"
+        raise RequestError(f"{folder} {problem}. Name the folder that holds the raw timings.")
+    places = folder, folder / "topology", folder / "raw" / "topology"
+    matches = {
+        path: match
+        for place in places
+        for path in sorted(place.glob("[!.]*"))
+        if (match := _FILE.fullmatch(path.name.replace("_", " "))) and path.is_file()
+    }
+    devices = sorted({match[1] or folder.resolve().name for match in matches.values()})
+    if not devices:
+        raise RequestError(
+            f"{folder} holds no raw timings such as 'NAME - L1 Size.txt'. Name a GPU run's "
+            "folder, or the one that `topology --raw` or `mt4g --raw` made for one GPU."
+        )
+    if len(devices) > 1:
+        raise RequestError(
+            f"{folder} holds timings of {' and '.join(devices)}. Give each GPU a folder."
+        )
+    paths = {_EXPERIMENTS[match[2].lower()]: path for path, match in matches.items()}
+    return devices[0], {
+        (cache, kind): decode(_content(path), kind, str(path))
+        for (cache, kind), path in paths.items()
+    }

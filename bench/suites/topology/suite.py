@@ -1,0 +1,15 @@
+from bench.devices.compiler import Program
+from bench.suites.definition import Suite
+from bench.suites.topology import chase
+from bench.suites.topology.bandwidth import measure as bandwidth
+from bench.suites.topology.measure import measure
+from bench.suites.topology.options import Options
+
+
+def _programs(arch: str) -> list[Program]:
+    return [chase.PROGRAM, *bandwidth.programs(arch)]
+
+
+SUITE = Suite(
+    method=1, options=Options, measure=measure, seconds=25, quick_seconds=6, programs=_programs
+)
