@@ -4,12 +4,10 @@ import ctypes
 import os
 
 from bench import architectures
-from bench.devices import hsa, kfd, pci
+from bench.devices import hsa, kfd, pci, visibility
 from bench.devices.driver_api import DriverApi
 from bench.devices.target import Target
 from bench.errors import RequestError
-
-VISIBILITY_VARIABLES = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 
 
 def _unusable(cause: str) -> RequestError:
@@ -22,13 +20,18 @@ def _unusable(cause: str) -> RequestError:
 def cards() -> list[Target]:
     """Cards that ROCm does not serve, such as most integrated ones, are left to OpenCL."""
     served = any(kfd.arch_of(node) in architectures.AMD for node in kfd.gpu_nodes().values())
-    hidden = any(os.environ.get(name) in ("", "-1") for name in VISIBILITY_VARIABLES)
-    if hidden or not (served or pci.gpu_addresses(pci.AMD, pci.ACCELERATORS)):
+    variables = visibility.of_amd()
+    if visibility.hides_all(variables) or not (
+        served or pci.gpu_addresses(pci.AMD, pci.ACCELERATORS)
+    ):
         return []
     try:
         hip = DriverApi(ctypes.CDLL(str(hsa.rocm_library("libamdhip64.so"))), "hip", _unusable)
     except OSError:
         raise _unusable("libamdhip64 is missing from ROCM_PATH (/opt/rocm)") from None
+    status = hip.library.hipGetDeviceCount(ctypes.byref(ctypes.c_int()))
+    if status == visibility.NO_DEVICE and variables and os.access(kfd.DEVICE, os.R_OK | os.W_OK):
+        raise visibility.names_no_card(variables)
     return [_card(hip, index) for index in range(hip.number("GetDeviceCount"))]
 
 
@@ -45,5 +48,5 @@ def _card(hip: DriverApi, index: int) -> Target:
         index=index,
         memory_bytes=hip.number("DeviceTotalMem", device, kind=ctypes.c_size_t),
         pci_address=address,
-        integrated=agent.arch.startswith("gfx115"),
+        integrated=agent.is_apu or agent.arch.startswith("gfx115"),
     )

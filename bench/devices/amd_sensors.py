@@ -109,7 +109,9 @@ class AmdSmiSensors(Sensors):
     def watts(self) -> float | None:
         """An MI250's secondary die says zero: its power is counted on the primary one."""
         power = self._table("power_info")
-        return power.get("current_socket_power") or power.get("average_socket_power") or None
+        readings = (power.get(f"{each}_socket_power", 0) for each in ("current", "average"))
+        # The bindings turn only 16 set bits into "N/A", and the field has 32.
+        return next((each for each in readings if 0 < each < 0xFFFF), None)
 
     def joules(self) -> float | None:
         energy = self._table("energy_count")

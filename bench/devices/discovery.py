@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
 from bench import architectures
-from bench.devices import amd, host, nvidia, opencl
+from bench.devices import amd, host, nvidia, opencl, visibility
 from bench.devices.target import Target
 from bench.errors import RequestError
 
@@ -53,10 +53,16 @@ def find(arch: str, index: int) -> Target:
     if arch == "cpu":
         found = [cpu()]
     elif arch == "opencl":
-        found = opencl.cards()
+        found = _opencl_cards()
     else:
-        found = gpus(arch) or (opencl.cards() if arch == "auto" else [])
+        found = gpus(arch) or (_opencl_cards() if arch == "auto" else [])
     return choose(found or [cpu()] * (arch == "auto"), arch, index)
+
+
+def _opencl_cards() -> list[Target]:
+    """AMD's OpenCL does not read HIP's variable, and would bring hidden cards back."""
+    hidden = visibility.hides_all(visibility.of_amd())
+    return [each for each in opencl.cards() if not (hidden and each.vendor == "AMD")]
 
 
 def resolve(arch: str, index: int) -> Target:
@@ -70,7 +76,8 @@ def resolve(arch: str, index: int) -> Target:
     if target.has_cupy and not importlib.util.find_spec("cupy"):
         raise RequestError(
             f"{target.name} needs CuPy, which is not installed. "
-            f"Run `pip install '.[{cupy_extra(target)}]'` in the checkout, or use --arch cpu."
+            f"Run `pip install '.[{cupy_extra(target)}]'` in the checkout, "
+            "or use --arch opencl or --arch cpu."
         )
     return target
 

@@ -12,6 +12,7 @@ import psutil
 from bench.results.record import Device
 
 CGROUP = Path("/sys/fs/cgroup")
+OWN_CGROUPS = Path("/proc/self/cgroup")
 
 
 def read_text(path: Path | str) -> str | None:
@@ -56,17 +57,18 @@ def allowed_cores() -> list[int]:
     return list(range(os.cpu_count() or 1))
 
 
-def _own_cgroups() -> list[Path]:
-    """This process's cgroup (version 2) and those above it: a limit on any of them binds."""
-    lines = (read_text("/proc/self/cgroup") or "").splitlines()
-    own = next((Path(line[4:]) for line in lines if line.startswith("0::/")), Path())
-    return [CGROUP / each for each in (own, *own.parents)]
+def _own_cgroups(controller: str = "") -> list[Path]:
+    """This process's cgroup and those above it, which bind too. Version 2 names no controller."""
+    lines = (line.split(":", 2) for line in (read_text(OWN_CGROUPS) or "").splitlines())
+    own = Path(next((path[1:] for _, names, path in lines if controller in names.split(",")), ""))
+    return [CGROUP / controller / each for each in (own, *own.parents)]
 
 
 def cpu_quota() -> float | None:
     """How many cores' worth of time the cgroup allows."""
     limits = [(read_text(group / "cpu.max") or "max 1").split() for group in _own_cgroups()]
-    limits.append([read_text(CGROUP / f"cpu/cpu.cfs_{n}_us") or "-1" for n in ("quota", "period")])
+    for group in _own_cgroups("cpu"):
+        limits.append([read_text(group / f"cpu.cfs_{n}_us") or "-1" for n in ("quota", "period")])
     return min((int(q) / int(period) for q, period in limits if q.isdigit()), default=None)
 
 
@@ -77,8 +79,8 @@ def allowed_threads() -> int:
 
 def available_memory() -> int:
     files = [group / "memory.max" for group in _own_cgroups()]
-    limits = map(read_text, [*files, CGROUP / "memory/memory.limit_in_bytes"])
-    binding = [int(limit) for limit in limits if limit and limit.isdigit()]
+    files += [group / "memory.limit_in_bytes" for group in _own_cgroups("memory")]
+    binding = [int(limit) for limit in map(read_text, files) if limit and limit.isdigit()]
     return int(min([psutil.virtual_memory().available, *binding]))
 
 

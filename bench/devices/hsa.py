@@ -10,6 +10,7 @@ from bench.devices import kfd
 
 _NAME, _DEVICE_TYPE, _CACHE_SIZES = 0, 17, 18  # hsa_agent_info_t
 _KFD_NODE, _LOCATION, _DOMAIN = 0xA004, 0xA006, 0xA00F  # hsa_amd_agent_info_t
+_MEMORY_PROPERTIES, _IS_APU = 0xA114, 1
 _GPU = 1
 _Visitor = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_uint64, ctypes.c_void_p)
 
@@ -20,6 +21,7 @@ class Agent:
     pci_address: str
     kfd_node: int
     cache_sizes: tuple[int, ...]  # bytes, from L1 up; 0 where it knows none
+    is_apu: bool = False  # an MI300A is, and has the MI300X's architecture
 
 
 def rocm_library(name: str) -> Path:
@@ -49,6 +51,7 @@ def agents() -> list[Agent]:
             pci_address=kfd.pci_address(ask(handle, _DOMAIN)[0], ask(handle, _LOCATION)[0]),
             kfd_node=ask(handle, _KFD_NODE)[0],
             cache_sizes=tuple(ask(handle, _CACHE_SIZES)[:4]),
+            is_apu=bool(ask(handle, _MEMORY_PROPERTIES)[0] & _IS_APU),
         )
         for handle in handles
         if ask(handle, _DEVICE_TYPE)[0] == _GPU

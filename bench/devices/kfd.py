@@ -6,6 +6,8 @@ from pathlib import Path
 from bench.devices.host import read_text
 
 NODES = Path("/sys/class/kfd/kfd/topology/nodes")
+DEVICE = Path("/dev/kfd")
+_XGMI = 11  # CRAT_IOLINK_TYPE_XGMI
 
 
 def parse(text: str) -> dict[str, int]:
@@ -36,3 +38,14 @@ def pci_address(domain: int, location: int) -> str:
 
 def address_of(node: Mapping[str, int]) -> str:
     return pci_address(node.get("domain", 0), node["location_id"])
+
+
+def reaches_host_by_xgmi(address: str | None) -> bool:
+    """As an MI250X beside its own EPYC does, while it still lists a PCIe link."""
+    own = [folder for folder, node in gpu_nodes().items() if address_of(node) == address]
+    links = [properties(each) for folder in own for each in folder.glob("io_links/*")]
+    return any(
+        link.get("type") == _XGMI
+        and properties(NODES / str(link["node_to"])).get("cpu_cores_count")
+        for link in links
+    )

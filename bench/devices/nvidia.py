@@ -1,13 +1,12 @@
 """NVIDIA cards: found through the driver, which honours CUDA_VISIBLE_DEVICES; read through NVML."""
 
 import ctypes
-import os
 import sys
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from bench.devices import pci
+from bench.devices import pci, visibility
 from bench.devices.driver_api import DriverApi
 from bench.devices.sensors import Link, Reading, Sensors
 from bench.devices.target import Target
@@ -40,15 +39,16 @@ def cuda_version() -> tuple[int, int]:
 def cards() -> list[Target]:
     try:
         status = _driver().library.cuInit(0)
-        cause = status and f"cuInit failed with error {status}"
     except OSError:
-        cause = "libcuda is missing"
-    if not cause:
+        status = None
+    if status == 0:
         return [_card(_driver(), index) for index in range(_driver().number("DeviceGetCount"))]
-    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    if hidden or not pci.gpu_addresses(pci.NVIDIA):
+    variables = visibility.of_nvidia()
+    if visibility.hides_all(variables) or not pci.gpu_addresses(pci.NVIDIA):
         return []
-    raise _unusable(cause)
+    if status == visibility.NO_DEVICE and variables:
+        raise visibility.names_no_card(variables)
+    raise _unusable(f"cuInit failed with error {status}" if status else "libcuda is missing")
 
 
 def _card(cuda: DriverApi, index: int) -> Target:
@@ -126,9 +126,11 @@ class NvmlSensors(Sensors):
 
     def link(self) -> Link | None:
         parts = [
-            self._get(f"{when}PcieLink{what}")
-            for when in ("Curr", "Max")
-            for what in ("Generation", "Width")
+            self._get("CurrPcieLinkGeneration"),
+            self._get("CurrPcieLinkWidth"),
+            # The plain maximum is the slot's too, and so hides a slot that is set too slow.
+            self._get("GpuMaxPcieLinkGeneration") or self._get("MaxPcieLinkGeneration"),
+            self._get("MaxPcieLinkWidth"),
         ]
         return Link(*parts) if all(parts) else None
 

@@ -125,9 +125,13 @@ def device_for(target: Target) -> Any:
         matches = [device for device in devices() if is_cpu(device)]
     else:
         matches = [each for each in _gpus() if pci_address(each) == target.pci_address]
-        # AMD's extension tells no domain, so the slot serves where it is unambiguous.
-        in_slot = [each for each in _gpus() if slot_of(pci_address(each)) == target.slot]
-        matches = matches or (in_slot if len(in_slot) == 1 else [])
+        if not matches and target.vendor == "AMD":  # its extension tells no domain
+            matches = [each for each in _gpus() if slot_of(pci_address(each)) == target.slot]
+        if len(matches) > 1:
+            raise NotApplicable(
+                f"OpenCL cannot tell {target.name} from {len(matches) - 1} other device(s) in the "
+                "same slot. Leave one visible, with ROCR_VISIBLE_DEVICES or CUDA_VISIBLE_DEVICES."
+            )
     if not matches:
         driver = "PoCL" if target.backend == "cpu" else "the vendor's OpenCL driver"
         raise NotApplicable(f"No OpenCL platform offers {target.name}. Install {driver}.")

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from bench.devices import kfd
 from bench.devices.compiler import Program
 from bench.devices.gpu import Gpu
 from bench.suites.pcie.backend import BLOCK, Buffer, Timing, Transfer, blocks_for, padded
@@ -31,7 +32,11 @@ class ThroughCupy:
         )
         self.zero_copy = gpu.target.integrated
         # Grace Hopper and POWER9 list a PCIe link, and send the bytes over NVLink.
-        self.coherent_link = bool(gpu.properties.get("pageableMemoryAccessUsesHostPageTables"))
+        self.coherent_link = (
+            kfd.reaches_host_by_xgmi(gpu.target.pci_address)
+            if gpu.target.backend == "hip"
+            else bool(gpu.properties.get("pageableMemoryAccessUsesHostPageTables"))
+        )
         self.memory_bytes = int(gpu.properties["totalGlobalMem"])
         self.largest_allocation = gpu.free_memory() // 2  # dev2dev takes a second buffer
         self._kernels = {name: gpu.kernel(PROGRAM, name) for name in ("fill", "check", "copy")}
