@@ -1,7 +1,8 @@
 """The measuring loop: the libraries of one device take turns on each problem."""
 
+import itertools
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -58,6 +59,7 @@ class Contest:
     def __post_init__(self) -> None:
         self._best_rates: dict[tuple[str, str], float] = defaultdict(float)  # at any thread count
         self._last_seconds: dict[tuple[Contender, str], float] = defaultdict(float)
+        self._rotations = itertools.count()
         self._failed: set[tuple[str, str]] = set()
 
     def measure_idle_power(self) -> None:
@@ -76,7 +78,10 @@ class Contest:
         loaded = self._each(task, list(waits), lambda each: waits[each]())
         warm = self._each(task, list(loaded), lambda each: each.calibrate())
         samples = self._sample(task, list(warm))
-        self._each(task, list(samples), lambda each: self._conclude(task, each, samples[each]))
+        # Energy is taken one library after another, and the first meets the coolest chip.
+        order = deque(samples)
+        order.rotate(next(self._rotations))
+        self._each(task, order, lambda each: self._conclude(task, each, samples[each]))
         for each in field:
             each.unload()
 

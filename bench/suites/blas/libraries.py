@@ -100,7 +100,8 @@ def _flexiblas_backends() -> Iterator[Library]:
             text=True,
         )
         for backend in listed.stdout.split():
-            yield Library(FLEXIBLAS + backend.lower(), path, backend)
+            if backend != "__FALLBACK__":  # its own copy of netlib, listed a second time
+                yield Library(FLEXIBLAS + backend.lower(), path, backend)
 
 
 def installed() -> list[Library]:

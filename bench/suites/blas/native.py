@@ -6,6 +6,7 @@ import platform
 import re
 import shlex
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
@@ -19,17 +20,21 @@ from bench.errors import NotApplicable, RequestError
 from bench.paths import KERNELS, cache_folder, write_atomically
 from bench.provenance import digest
 
-C_REMEDY = "Install one (`apt install gcc`, `xcode-select --install`), or name it in CC."
+C_REMEDY = "Install a C compiler (`apt install gcc`, `xcode-select --install`), or name it in CC."
 _FORTRAN = re.compile(r"fort|flang|ifx|ftn|nagfor|xlf|f(77|90|95)")
 _WORDS = 16
 
 
+class CompilerError(RequestError):
+    pass
+
+
 def c_compiler() -> str:
+    if sys.platform == "win32":
+        raise NotApplicable("The BLAS suite needs POSIX signals. Run it in a container or in WSL.")
     compiler = os.environ.get("CC") or "cc"
     if version_of(compiler) is None:
-        raise NotApplicable(
-            f"The timed loop needs a C compiler, and {compiler} does not run. {C_REMEDY}"
-        )
+        raise NotApplicable(f"The timed loop is in C, and {compiler} does not run. {C_REMEDY}")
     return compiler
 
 
@@ -67,16 +72,19 @@ def build(source: str, compiler: str, flags: Sequence[str]) -> Path:
             command = [*shlex.split(compiler), *flags, "-shared", "-fPIC", str(file)]
             done = _run([*command, "-o", str(draft)])
             if done.returncode or not draft.exists():
-                raise RequestError(
+                raise CompilerError(
                     f"{source} does not compile with `{shlex.join([compiler, *flags])}`: "
-                    f"{' '.join(done.stdout.split())[:300]} Choose another compiler or other flags."
+                    f"{' '.join(done.stdout.split())[:300]}"
                 )
             write_atomically(path, draft.read_bytes())
     return path
 
 
 def build_loop() -> Path:
-    return build("loop.c", c_compiler(), ["-O2"])
+    try:
+        return build("loop.c", c_compiler(), ["-O2"])
+    except CompilerError as error:  # such as a compiler without the C library's headers
+        raise NotApplicable(f"{error} {C_REMEDY}") from None
 
 
 def build_peak(real: str) -> Path:
@@ -90,7 +98,10 @@ def build_naive(compiler: str, flags: str) -> Path:
             f"NAIVE's compiler {compiler!r} does not run. Install it, or change naive_compiler."
         )
     is_fortran = any(_FORTRAN.search(Path(word).name) for word in shlex.split(compiler))
-    return build("naive.f90" if is_fortran else "naive.c", compiler, shlex.split(flags))
+    try:
+        return build("naive.f90" if is_fortran else "naive.c", compiler, shlex.split(flags))
+    except CompilerError as error:
+        raise RequestError(f"{error} Change naive_compiler or naive_flags.") from None
 
 
 class Shape(IntEnum):

@@ -20,6 +20,7 @@ def _programs(arch: str) -> list[Program]:
 
 
 def _vet(options: Options, target: Target) -> None:
+    native.build_loop()
     plan.make(options, target, quick=False)
 
 
