@@ -1,0 +1,1 @@
+"""Bandwidth of every level of a CUDA or ROCm card."""

@@ -1,0 +1,57 @@
+"""What the system knows of a card: the sizes to work in, and the rates that cannot be passed."""
+
+from dataclasses import dataclass
+
+from bench.devices import amd_topology
+from bench.suites.session import Session
+
+_CLOCK_KHZ, _MEMORY_CLOCK_KHZ, _BUS_BITS = 13, 36, 37  # cudaDeviceAttr
+# Cards boost past the clock that CUDA and HIP report; NVML and amdsmi know the true top.
+_MOST_BOOST = 1.5
+
+
+@dataclass(frozen=True)
+class Card:
+    is_amd: bool
+    multiprocessors: int
+    resident_threads: int  # of one multiprocessor
+    l2_bytes: int  # of all dies
+    l3_bytes: int  # 0 where there is none
+    core_limit: float  # B/s that the multiprocessors could take in or give out
+    pin_limit: float | None  # B/s, where the memory's transfers a clock are known
+
+    @property
+    def cached_bytes(self) -> int:
+        return self.l2_bytes + self.l3_bytes
+
+
+def describe(session: Session) -> Card:
+    gpu, details = session.gpu, session.sensors.details()
+    properties = gpu.properties
+    multiprocessors = properties["multiProcessorCount"]
+    l2_bytes, l3_bytes, pin_limit = properties["l2CacheSize"], 0, None
+    if gpu.is_amd:
+        known = amd_topology.describe(session.target)
+        l2_bytes = (known.l2.size if known.l2 else l2_bytes) * known.dies
+        l3_bytes = known.l3.size if known.l3 else 0
+        # The widest port is gfx950's LDS, or that of the two compute units that RDNA counts as one.
+        width, clock = 256, properties["clockRate"] * 1e3
+    else:
+        clock_khz, memory_khz, bus_bits = (
+            gpu.cupy.cuda.runtime.deviceGetAttribute(each, session.target.index)
+            for each in (_CLOCK_KHZ, _MEMORY_CLOCK_KHZ, _BUS_BITS)
+        )
+        width, clock = 128, clock_khz * 1e3
+        memory_clock = max(memory_khz * 1e3, float(details.get("max_memory_clock_hz", 0)))
+        if not session.target.integrated:
+            pin_limit = 2 * memory_clock * bus_bits / 8 or None
+    top_clock = float(details.get("max_clock_hz") or clock * _MOST_BOOST)
+    return Card(
+        is_amd=gpu.is_amd,
+        multiprocessors=multiprocessors,
+        resident_threads=properties["maxThreadsPerMultiProcessor"],
+        l2_bytes=l2_bytes,
+        l3_bytes=l3_bytes,
+        core_limit=multiprocessors * width * top_clock,
+        pin_limit=pin_limit,
+    )

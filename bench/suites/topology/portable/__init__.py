@@ -1,0 +1,1 @@
+"""The memory hierarchy of any OpenCL device, from the times of whole launches."""

@@ -1,0 +1,101 @@
+"""Choose each level's launch, time all of them afresh in turns, check them, and report them."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import msgspec
+
+from bench.devices.timing import Stopping
+from bench.results import stats
+from bench.results.estimate import Estimate
+from bench.results.record import Params
+from bench.suites.session import Session
+from bench.suites.topology.portable.samples import undisturbed
+from bench.suites.topology.portable.streams import Stream, Streams
+
+_SECONDS, _QUICK_SECONDS = 3.0, 0.5
+_LEAST_OVERFLOW = 2  # of the level above, by a level's working set
+_FAIR_SHARE = 0.8
+
+
+@dataclass
+class _Timer:
+    """Also keeps the CPU time, which tells how much of the cores a CPU's threads were given."""
+
+    stream: Stream
+    launches: int = 0
+    cpu_seconds: float = 0.0
+
+    def __call__(self) -> float:
+        began = time.process_time()
+        seconds = self.stream.seconds()
+        self.cpu_seconds += time.process_time() - began
+        self.launches += 1
+        return seconds
+
+
+def measure(
+    session: Session, streams: Streams, sizes: Mapping[str, Estimate], threads: int | None
+) -> None:
+    """`threads` are those of a device that is the host's CPU."""
+    timers: dict[str, _Timer] = {}
+    for cache, direction, choices in _choices(streams, sizes):
+        if isinstance(choices, Estimate):
+            _report(session, cache, direction, choices)
+        else:
+            timers[f"{cache} {direction}"] = _Timer(_fastest(choices))
+    seconds = (_QUICK_SECONDS if session.quick else _SECONDS) / len(timers)
+    # Other programs come and go, so a CPU is sampled for all of the time, however calm it seems.
+    rule = Stopping(0 if threads else 0.002, seconds, min_samples=20, warm_ups=1)
+    shares = []
+    for label, samples in session.sample_together(timers, rule).items():
+        timer, taken = timers[label], undisturbed(samples.values)
+        if threads and taken.value and timer.cpu_seconds:
+            unhindered = timer.cpu_seconds / timer.launches / threads
+            taken = msgspec.structs.replace(taken, low=min(taken.bounds[0], unhindered))
+            shares.append(unhindered / (taken.value or 1))
+        rate = stats.rate(timer.stream.size, taken)
+        if not timer.stream.is_right():
+            rate = Estimate.unknown("the kernel's result was wrong")
+            session.fall_short(
+                f"The {label} bandwidth is withheld: {rate.reason}. Update the OpenCL driver."
+            )
+        cache, direction = label.split()
+        _report(session, cache, direction, rate, timer.stream.shape)
+    if shares and min(shares) < _FAIR_SHARE:
+        session.warn(
+            f"The bandwidth kernels were given as little as {min(shares):.0%} of the cores, and "
+            "their intervals allow for that. Stop other programs, and run again."
+        )
+
+
+def _choices(
+    streams: Streams, sizes: Mapping[str, Estimate]
+) -> Iterator[tuple[str, str, Iterable[Stream] | Estimate]]:
+    """For each figure the launches to choose from, or why there are none."""
+    above = 0.0
+    for cache, size in sizes.items():
+        if size.value is None:
+            yield cache, "read", size
+        elif size.value / 2 < _LEAST_OVERFLOW * above:
+            yield cache, "read", Estimate.unknown("the level is hardly larger than the one above")
+        else:
+            yield cache, "read", streams.in_cache(int(size.value / 2))
+        above = size.value or above
+    for direction in ("read", "write"):
+        yield "main", direction, streams.in_main(direction)
+
+
+def _fastest(choices: Iterable[Stream]) -> Stream:
+    listed = list(choices)
+    if len(listed) == 1:
+        return listed[0]
+    return min(listed, key=lambda each: min(each.seconds() for _ in range(3)) / each.size)
+
+
+def _report(session: Session, cache: str, direction: str, rate: Estimate, shape: str = "") -> None:
+    params: Params = {"cache": cache, "direction": direction}
+    session.metric("bandwidth", rate, "B/s", params, better="higher")
+    if shape:
+        session.fact("launch_shape", shape, params, source="derived")

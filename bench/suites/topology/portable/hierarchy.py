@@ -1,0 +1,78 @@
+"""Go over the chains round after round, and report the levels that they show."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import msgspec
+
+from bench.results.estimate import Estimate
+from bench.results.record import Params
+from bench.suites.session import Session
+from bench.suites.topology.portable import survey
+from bench.suites.topology.portable.levels import Level, line_size
+from bench.suites.topology.portable.samples import Chain, undisturbed
+
+# Every run reports these, so that any two can be compared; a fourth only where it is found.
+_USUAL_CACHES = ("l1", "l2", "l3")
+_FEWEST_FINE_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class _Effort:
+    rough_rounds: int
+    fine_rounds: int
+    seconds: float  # after which no further round starts
+
+
+_QUICK, _ON_CPU, _ON_GPU = _Effort(2, 5, 2.2), _Effort(4, 16, 11), _Effort(3, 5, 11)
+
+
+def measure(
+    session: Session,
+    chase: Callable[[Chain], float],
+    is_cpu: bool,
+    reach: int,
+    span: tuple[float, float],
+) -> dict[str, Estimate]:
+    """Returns the size of each cache."""
+    effort = _QUICK if session.quick else _ON_CPU if is_cpu else _ON_GPU
+    deadline = time.perf_counter() + effort.seconds
+    study, ladder = survey.Survey(chase, session.rng, is_cpu), survey.ladder(reach)
+    edge: list[Chain] = []
+    lines: list[Chain] = []
+    for number in session.steps(range(effort.rough_rounds + effort.fine_rounds), "caches", span):
+        fine = number - effort.rough_rounds
+        if fine == 0 and (rough := study.levels()):
+            edge, lines = survey.around_first_level(int(rough[0].size.value or 0))
+        if fine >= _FEWEST_FINE_ROUNDS and time.perf_counter() > deadline:
+            break
+        study.visit(dict.fromkeys([*ladder, *edge, *lines]))
+
+    about = "Seconds a load, for each chain and round"
+    session.raw("portable-chase.json", about, msgspec.json.encode(study.visits(study.seconds)))
+    for each in study.visits(ladder):
+        latency, params = undisturbed(each.seconds), {"bytes": each.chain.span}
+        session.metric("latency_curve", latency, "s", dict(params), better="lower")
+    session.metric("line_size", line_size(study.visits(lines)), "B", {"cache": "l1"})
+    return _report(session, study.levels())
+
+
+def _report(session: Session, found: list[Level]) -> dict[str, Estimate]:
+    if found:
+        missing = Estimate.unknown("the latency curve shows no such level")
+    else:
+        missing = Estimate.unknown("the latency curve shows no step between two plateaus")
+        session.fall_short(
+            "No cache level could be told from the latencies. Stop other work on the device and "
+            "its host, and run again."
+        )
+    named = dict.fromkeys(_USUAL_CACHES, Level(missing, missing))
+    named |= {f"l{number}": level for number, level in enumerate(found[:-1], 1)}
+    for cache, level in named.items():
+        params: Params = {"cache": cache}
+        session.metric("size", level.size, "B", params)
+        session.metric("latency", level.latency, "s", params, better="lower")
+    main = found[-1].latency if found else missing
+    session.metric("latency", main, "s", {"cache": "main"}, better="lower")
+    return {cache: level.size for cache, level in named.items()}

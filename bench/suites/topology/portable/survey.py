@@ -1,0 +1,59 @@
+"""Which chains to chase: a fixed ladder of working sets, then more where a level ends."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bench.results.units import KIB, MIB
+from bench.suites.topology.portable.levels import Level, levels
+from bench.suites.topology.portable.samples import Chain, Visits
+
+_LINE_SPACINGS = (32, 64, 128, 256, 512, 1024)
+
+
+def _over(span: int) -> Chain:
+    # No outer cache has lines under 64 bytes, and half the nodes are half the time.
+    return Chain(span, 32 if span <= MIB else 64)
+
+
+def ladder(reach: int) -> list[Chain]:
+    """Four working sets to a doubling, and two where a lap is slow."""
+    doublings = (2 * KIB << each for each in range(22))
+    spans = [
+        start * quarters // 4
+        for start in doublings
+        for quarters in ((4, 5, 6, 7) if start < 32 * MIB else (4, 6))
+    ]
+    return [_over(span) for span in spans if span <= reach]
+
+
+@dataclass
+class Survey:
+    chase: Callable[[Chain], float]  # seconds a load, or NaN
+    rng: np.random.Generator
+    is_cpu: bool
+    seconds: dict[Chain, list[float]] = field(default_factory=dict)
+
+    def visit(self, chains: Iterable[Chain]) -> None:
+        """In a new order each time, so that a spell of noise bends no stretch of the curve."""
+        listed = list(chains)
+        for index in self.rng.permutation(len(listed)):
+            taken = self.chase(listed[index])
+            self.seconds.setdefault(listed[index], []).extend([taken] if taken > 0 else [])
+
+    def visits(self, chains: Iterable[Chain]) -> list[Visits]:
+        return [Visits(chain, self.seconds.get(chain, [])) for chain in chains]
+
+    def levels(self) -> list[Level]:
+        dense = (chain for chain in self.seconds if not chain.scattered)
+        return levels(self.visits(dense), self.is_cpu)
+
+
+def around_first_level(size: int) -> tuple[list[Chain], list[Chain]]:
+    """For a rough size: working sets about 3% apart across it, and the chains for its line."""
+    step = max(1 << (size // 20).bit_length() - 1, 128)
+    edge = [_over(step * each) for each in range(int(0.8 * size / step), int(1.3 * size / step))]
+    widest = _LINE_SPACINGS[-1]
+    span = round(1.45 * size / widest) * widest
+    return edge, [Chain(span, spacing, scattered=True) for spacing in _LINE_SPACINGS]
