@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import msgspec
 from scipy import special
 
 from bench.errors import RequestError
@@ -45,6 +46,7 @@ _UNITS: dict[str, tuple[Unit, int]] = {
     "cycles": ("cycles", 1),
     "seconds": ("s", 1),
 }
+_POWERS_OF_TWO = ("line_size", "fetch_granularity")
 _STATISTICS = {"p50": "latency", "mean": "latency_mean", "p95": "latency_p95"}
 
 
@@ -69,7 +71,6 @@ def _cache_fields(cache: str) -> Iterator[_Field]:
         ("latency", "latency", "latency", "cycles"),
         ("missPenalty", "miss_penalty", "quantity", "cycles"),
         ("farLatency", "far_latency", "quantity", "cycles"),
-        ("tlbReach", "tlb_reach", "size", "bytes"),
         (_COUNTS.get(cache, "amount"), "count", "number", ""),
         ("sharedWith", "shared_with", "caches", ""),
         ("sharedBetween", "shared_between", "fact", ""),
@@ -105,6 +106,7 @@ _FIELDS = [
     _Field("memory/l1/globalL1CacheSupported", "l1_caches_globals", "fact"),
     _Field("memory/l1/localL1CacheSupported", "l1_caches_locals", "fact"),
     _Field("memory/l2/persistingL2CacheMaxSize", "persisting_l2", "quantity", "bytes"),
+    _Field("memory/main/tlbReach", "tlb_reach", "size", "bytes", source="measured"),
     _Field("memory/main/memoryBusWidth", "memory_bus_bits", "quantity", "bit"),
     _Field("memory/main/memoryClockRate", "memory_clock_rate", "quantity", "kHz"),
     _Field("memory/shared/sharedMemPerBlock", "shared_per_block", "quantity", "bytes"),
@@ -160,8 +162,11 @@ def _written(place: _Field, metric: Metric, view: SuiteView) -> Any:
         "confidence": 0.95,
         "kind": metric.kind,
     }
-    if metric.kind == "lower_bound":  # mt4g's way to say "more than"
-        return found | {"size": round(value) + 1, "confidence": 0.0}
+    if metric.kind == "lower_bound":  # one byte more is mt4g's way to say "at least"
+        return found | {
+            "size": round(value) + (place.name not in _POWERS_OF_TWO),
+            "confidence": 0.0,
+        }
     return found | dict(zip(("low", "high"), map(round, metric.bounds), strict=True))
 
 
@@ -243,7 +248,7 @@ def _entries(place: _Field, found: Any) -> Iterator[Metric | Fact]:
     if place.form in ("fact", "caches"):
         if not isinstance(found, bool | list):
             raise TypeError
-        if place.form == "caches":
+        if place.form == "caches" and isinstance(found, list):
             caches = {title: cache for cache, title in TITLES.items()}
             found = sorted((caches[title] for title in found), key=list(TITLES).index)
         yield Fact(name=place.name, value=found, source=place.source, **identity)
@@ -251,12 +256,9 @@ def _entries(place: _Field, found: Any) -> Iterator[Metric | Fact]:
     unit, factor = ("1", 1) if place.form == "number" else _UNITS[found["unit"]]
     source = "api" if place.form == "size" and "value" in found else place.source
     better = {"B/s": "higher", "cycles": "lower", "s": "lower"}.get(unit)
+    identity |= {"unit": unit, "source": source, "better": better}
     for name, finding in _findings(place, found, source).items():
-        scaled = finding.scaled(factor)
-        numbers = {key: getattr(scaled, key) for key in Estimate.__struct_fields__}
-        yield Metric(
-            name=name, **identity | numbers | {"unit": unit, "source": source, "better": better}
-        )
+        yield Metric(name=name, **identity, **msgspec.structs.asdict(finding.scaled(factor)))
 
 
 def _findings(place: _Field, found: Any, source: Source) -> dict[str, Estimate]:
@@ -267,10 +269,9 @@ def _findings(place: _Field, found: Any, source: Source) -> dict[str, Estimate]:
         return {name: Estimate.between(value, value, value) for name, value in values.items()}
     value = _number(found["value" if "value" in found else "size"])
     if found.get("confidence") == 0:
-        return {place.name: Estimate.at_least(value - 1)}
+        return {place.name: Estimate.at_least(value - (place.name not in _POWERS_OF_TWO))}
     if found.get("kind", "exact") == "exact" and (
-        place.name in ("line_size", "fetch_granularity")
-        or (source == "api" and place.params.get("cache") != "main")
+        place.name in _POWERS_OF_TWO or (source == "api" and place.params.get("cache") != "main")
     ):
         return {place.name: Estimate.exact(value)}
     low, high = (_number(found.get(key, value)) for key in ("low", "high"))

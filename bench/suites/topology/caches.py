@@ -30,6 +30,7 @@ class Hierarchy:
     """What the system says of a device. It bounds the searches, and decides no finding."""
 
     is_amd: bool
+    units: int  # multiprocessors
     l2_bytes: int
     l3_bytes: int = 0
     knows_l2_line: bool = False

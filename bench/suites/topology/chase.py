@@ -10,6 +10,7 @@ from bench.devices.compiler import Program
 from bench.devices.gpu import Gpu
 from bench.errors import MeasurementError
 from bench.results.units import MIB
+from bench.suites.topology.caches import Hierarchy
 from bench.suites.topology.walks import CONSTANT_BYTES, MAX_SAMPLES, Cycles, Load, Walk
 
 PROGRAM = Program("topology/chase.cu")
@@ -25,9 +26,8 @@ _BLOCKS_A_UNIT = 8
 
 
 class GpuChase:
-    """Walks stay within `walk_bytes`. Another `displace_bytes` serve to empty the caches."""
-
-    def __init__(self, gpu: Gpu, walk_bytes: int, displace_bytes: int) -> None:
+    def __init__(self, gpu: Gpu, hierarchy: Hierarchy) -> None:
+        walk_bytes, displace_bytes = hierarchy.walk_bytes, hierarchy.beyond_caches
         gpu.require_memory(walk_bytes + displace_bytes, "The search for the caches")
         self._gpu, self._cupy = gpu, gpu.cupy
         self._blocks = _BLOCKS_A_UNIT * gpu.properties["multiProcessorCount"]

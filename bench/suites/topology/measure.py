@@ -1,12 +1,12 @@
-"""A run of the suite: check the primitives, take each stage, and report it at once."""
+"""A run of the suite: try the primitives, then take each stage and report it at once."""
 
-import gzip
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from bench.errors import MeasurementError
 from bench.results.estimate import Estimate
+from bench.suites.definition import Check
 from bench.suites.session import Session
-from bench.suites.topology import rawfiles
+from bench.suites.topology import primitives, rawfiles
 from bench.suites.topology.analysis.findings import Finding, findings
 from bench.suites.topology.bandwidth import measure as bandwidth
 from bench.suites.topology.caches import Hierarchy
@@ -14,32 +14,49 @@ from bench.suites.topology.chase import GpuChase
 from bench.suites.topology.experiments.probe import Probe
 from bench.suites.topology.experiments.survey import Survey
 from bench.suites.topology.options import Options
+from bench.suites.topology.portable import measure as portable
 from bench.suites.topology.properties import Properties
 from bench.suites.topology.sweeps import Sweeps
-from bench.suites.topology.walks import Chase
+from bench.suites.topology.walks import Chase, Load
 
-_CHASING = 0.35  # of the suite's time
+_CHASING = 0.4  # of the suite's time
 
 
 def measure(session: Session, options: Options) -> None:
     if not session.target.has_cupy:
-        from bench.suites.topology.portable import measure as portable
-
         portable.measure(session)
         return
     properties = Properties(session.gpu)
     report(session, properties.findings())
     hierarchy = properties.hierarchy()
-    chase = GpuChase(session.gpu, hierarchy.walk_bytes, hierarchy.beyond_caches)
-    survey(session, chase, hierarchy, options)
-    del chase
+    survey(session, GpuChase(session.gpu, hierarchy), hierarchy, options)
     bandwidth.measure(session, options.caches, options.extras, (_CHASING, 1.0))
 
 
+def checks(session: Session) -> Iterator[Check]:
+    if not session.target.has_cupy:
+        yield from portable.checks(session)
+        return
+    hierarchy = Properties(session.gpu).hierarchy()
+    yield from primitives.check(GpuChase(session.gpu, hierarchy), hierarchy)
+    yield from bandwidth.checks(session)
+
+
 def survey(session: Session, chase: Chase, hierarchy: Hierarchy, options: Options) -> None:
-    probe = Probe(chase, options.random, session.quick)
+    """Whatever rests on a primitive that fails is left out."""
+    failed = {
+        each.name: each.detail for each in primitives.check(chase, hierarchy) if not each.passed
+    }
+    for name, detail in failed.items():
+        session.fall_short(f"What needs the {name} is left out: {detail}")
+    if primitives.CLOCK in failed:
+        return
+    broken = {load for load in Load if primitives.name_of(load) in failed}
+    if Load.GLOBAL in broken:  # its trial is also the one that sees the L2 load pass L1
+        broken.add(Load.L2)
+    probe = Probe(chase, options.random, session.quick, primitives.PLACEMENT not in failed)
     session.metric("clock_cost", probe.clock_cost, "cycles")
-    stages = Survey(probe, hierarchy, options).stages()
+    stages = Survey(probe, hierarchy, options).stages(broken)
     for done, (label, stage) in enumerate(stages.items()):
         session.progress(_CHASING * done / len(stages), label)
         _take(session, label, stage)
@@ -51,11 +68,13 @@ def _take(session: Session, label: str, stage: Callable[[], Sweeps]) -> None:
     except MeasurementError as error:
         session.fall_short(f"{label}: {error}")
         return
-    device = rawfiles.plain_name(session.target.name)
     for (cache, kind), sweep in sweeps.items():
-        content = gzip.compress(rawfiles.encode(sweep, kind), compresslevel=4, mtime=0)
-        name = f"{rawfiles.file_stem(device, cache, kind)}.txt.gz".replace(" ", "_")
-        session.raw(name, f"Timed loads; a row is {','.join([*kind.keys, 'cycles'])}", content)
+        about = f"Timed loads; a row is {','.join([*kind.keys, 'cycles'])}"
+        session.raw(
+            rawfiles.packed_name(session.target.name, cache, kind),
+            about,
+            rawfiles.pack(sweep, kind),
+        )
     report(session, findings(sweeps))
 
 

@@ -1,6 +1,7 @@
 """What the runtime, HSA and KFD say of a card. All of it is marked `api`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from bench.devices import amd_topology
@@ -38,6 +39,15 @@ _FLAGS = {
     "l1_caches_globals": "globalL1CacheSupported",
     "l1_caches_locals": "localL1CacheSupported",
 }
+# What CuPy leaves out of hipDeviceProp_t, by its number in hipDeviceAttribute_t.
+_HIP_ATTRIBUTES = {
+    "globalL1CacheSupported": 14,
+    "localL1CacheSupported": 20,
+    "maxBlocksPerMultiProcessor": 25,
+    "persistingL2CacheMaxSize": 70,
+    "regsPerMultiprocessor": 72,
+    "reservedSharedMemPerBlock": 73,
+}
 # The sizes in KiB that the CUDA programming guide lists for shared memory, over all architectures.
 _CARVE_OUTS = (8, 16, 32, 64, 100, 132, 164, 196)
 _NVIDIA_WITH_64_LANES = {(7, 0), (7, 2), (7, 5), (8, 0)}
@@ -53,6 +63,11 @@ class Properties:
             self._fields["clockRate"] = attributes.get("ClockRate")
             self._fields["memoryClockRate"] = attributes.get("MemoryClockRate")
             self._fields["asicRevision"] = 0
+            return
+        for field, attribute in _HIP_ATTRIBUTES.items():
+            with suppress(RuntimeError):  # an older HIP does not know them all
+                value = gpu.cupy.cuda.runtime.deviceGetAttribute(attribute, gpu.target.index)
+                self._fields.setdefault(field, value)
 
     def hierarchy(self) -> Hierarchy:
         l2, l3 = (self._amd.l2, self._amd.l3) if self._amd else (None, None)
@@ -64,6 +79,7 @@ class Properties:
             )
         return Hierarchy(
             is_amd=self._amd is not None,
+            units=self._fields["multiProcessorCount"],
             l2_bytes=l2_bytes,
             l3_bytes=l3.size if l3 else 0,
             knows_l2_line=bool(l2 and l2.line_size),

@@ -28,6 +28,16 @@ def file_stem(device: str, cache: str, kind: Kind) -> str:
     return f"{device} - {TITLES[cache]} {kind.title}"
 
 
+def packed_name(device: str, cache: str, kind: Kind) -> str:
+    """In a run's raw/."""
+    return f"{file_stem(plain_name(device), cache, kind)}.txt.gz".replace(" ", "_")
+
+
+def experiment_in(name: str) -> tuple[str, Kind] | None:
+    match = _FILE.fullmatch(name.replace("_", " "))
+    return _EXPERIMENTS[match[2].lower()] if match else None
+
+
 def plain_name(device: str) -> str:
     """A device's name as any file system takes it."""
     return " ".join(re.sub(r"[^A-Za-z0-9.+-]", " ", device).split()).lstrip(".+- ")[:64] or "GPU"
@@ -64,17 +74,24 @@ def _row(fields: list[str], kind: Kind, place: str) -> Row:
     return Row(tuple(map(int, keys)), cycles)
 
 
-def _content(path: Path) -> bytes:
-    content = store.read_limited(path)
-    if path.suffix.lower() != ".gz":
-        return content
+def pack(sweep: Sweep, kind: Kind) -> bytes:
+    return gzip.compress(encode(sweep, kind), compresslevel=4, mtime=0)
+
+
+def unpack(packed: bytes, origin: str) -> bytes:
     try:
-        content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(store.MAX_FILE_BYTES + 1)
+        content = gzip.GzipFile(fileobj=io.BytesIO(packed)).read(store.MAX_FILE_BYTES + 1)
     except (OSError, EOFError, zlib.error):
-        raise RequestError(f"{path} is truncated or is not gzip. Copy it again.") from None
+        raise RequestError(f"{origin} is truncated or is not gzip. Copy it again.") from None
     if len(content) > store.MAX_FILE_BYTES:
-        raise RequestError(f"{path} unpacks to over the limit of {store.MAX_FILE_BYTES >> 20} MiB.")
+        raise RequestError(f"{origin} unpacks to over the limit of 64 MiB.")
     return content
+
+
+def _read(path: Path, kind: Kind) -> Sweep:
+    content = store.read_limited(path)
+    is_packed = path.suffix.lower() == ".gz"
+    return decode(unpack(content, str(path)) if is_packed else content, kind, str(path))
 
 
 def read_folder(folder: Path) -> tuple[str, Sweeps]:
@@ -100,7 +117,4 @@ def read_folder(folder: Path) -> tuple[str, Sweeps]:
             f"{folder} holds timings of {' and '.join(devices)}. Give each GPU a folder."
         )
     paths = {_EXPERIMENTS[match[2].lower()]: path for path, match in matches.items()}
-    return devices[0], {
-        (cache, kind): decode(_content(path), kind, str(path))
-        for (cache, kind), path in paths.items()
-    }
+    return devices[0], {(cache, kind): _read(path, kind) for (cache, kind), path in paths.items()}

@@ -2,7 +2,8 @@ from bench.devices.compiler import Program
 from bench.suites.definition import Suite
 from bench.suites.topology import chase
 from bench.suites.topology.bandwidth import measure as bandwidth
-from bench.suites.topology.measure import measure
+from bench.suites.topology.command import analyze, topology
+from bench.suites.topology.measure import checks, measure
 from bench.suites.topology.options import Options
 
 
@@ -11,5 +12,12 @@ def _programs(arch: str) -> list[Program]:
 
 
 SUITE = Suite(
-    method=1, options=Options, measure=measure, seconds=25, quick_seconds=6, programs=_programs
+    method=1,
+    options=Options,
+    measure=measure,
+    seconds=20,
+    quick_seconds=6,
+    commands={"topology": topology, "analyze": analyze},
+    programs=_programs,
+    checks=checks,
 )

@@ -51,6 +51,10 @@ def by_keys(sweep: Sweep) -> dict[tuple[int, ...], Timings]:
     return {keys: pooled(rows[keys]) for keys in sorted(rows)}
 
 
+def joined(sweep: Sweep) -> Sweep:
+    return [Row(*each) for each in by_keys(sweep).items()]
+
+
 def split(sweep: Sweep) -> dict[int, Sweep]:
     """A sweep for each value of the first key."""
     parts: dict[int, Sweep] = {}

@@ -51,7 +51,7 @@ class Walk:
     @property
     def lanes(self) -> int:
         """Past every first-level cache, a whole warp shares the loads that are not timed."""
-        return 32 if self.end - self.start > 2**21 else 1
+        return 32 if self.load <= Load.L2 and self.end - self.start > 2**21 else 1
 
     @property
     def end(self) -> int:

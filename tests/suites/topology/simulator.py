@@ -84,7 +84,9 @@ class SimulatedGpu:
     def hierarchy(self):
         l2_bytes = self.designs["l2"].size * (1 if self.is_amd else self.segments)
         l3_bytes = self.designs["l3"].size if "l3" in self.designs else 0
-        return Hierarchy(self.is_amd, l2_bytes, l3_bytes, carve_outs=self.carve_outs)
+        return Hierarchy(
+            self.is_amd, len(self.unit_ids), l2_bytes, l3_bytes, carve_outs=self.carve_outs
+        )
 
     def units(self):
         return list(self.unit_ids)

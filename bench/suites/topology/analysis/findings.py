@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
+
+import msgspec
 
 from bench.results import stats
 from bench.results.estimate import Estimate
-from bench.results.record import Better, FactValue, Params, Source, Unit
+from bench.results.record import Better, Fact, FactValue, Metric, Params, Source, Unit
 from bench.suites.topology.analysis import sharing
 from bench.suites.topology.analysis.capacity import capacity, hashed_capacity
 from bench.suites.topology.analysis.lines import fetch_granularity, line_size
@@ -27,6 +30,13 @@ class Finding:
     @property
     def better(self) -> Better | None:
         return "lower" if self.unit == "cycles" else None
+
+    def entry(self) -> Metric | Fact:
+        common: dict[str, Any] = {"suite": "topology", "name": self.name, "device": "gpu0"}
+        common |= {"params": self.params, "source": self.source}
+        if not isinstance(self.value, Estimate):
+            return Fact(value=self.value, **common)
+        return Metric(unit=self.unit, **common, **msgspec.structs.asdict(self.value))
 
 
 def findings(sweeps: Sweeps) -> Iterator[Finding]:

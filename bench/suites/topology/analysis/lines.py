@@ -52,8 +52,9 @@ def _skips_lines(curves: dict[int, _Curve], line: int) -> bool | None:
     """Whether strides of 1.25 to 2 times `line` leave lines untouched. None if there is no telling.
 
     The control is the stride `line` itself. If the probe skips lines, it behaves as the control
-    does on a smaller working set; if not, as the control does on the same one. A power of two is
-    no probe, since it would skip sets as well.
+    does on a smaller working set; if not, as the control does on the same one. Skipped lines fill
+    the sets unevenly, so a quarter of the way between the two is enough. A power of two is no
+    probe, since it would skip whole sets.
     """
     control = curves[line]
     lead = variance = gaps = gap_variance = 0.0
@@ -64,8 +65,8 @@ def _skips_lines(curves: dict[int, _Curve], line: int) -> bool | None:
         smaller, smaller_variance = control.at(probe.sizes * line / stride)
         # Rows count by how far the two predictions lie apart.
         weights = np.maximum(same - smaller, 0) ** 2
-        lead += weights @ ((same + smaller) / 2 - probe.means)
-        variance += weights**2 @ (probe.variances + (same_variance + smaller_variance) / 4)
+        lead += weights @ ((3 * same + smaller) / 4 - probe.means)
+        variance += weights**2 @ (probe.variances + (9 * same_variance + smaller_variance) / 16)
         gaps += weights @ (same - smaller)
         gap_variance += weights**2 @ (same_variance + smaller_variance)
     if gaps <= SIGNIFICANT * gap_variance**0.5 or abs(lead) <= SIGNIFICANT * variance**0.5:
@@ -86,7 +87,7 @@ def line_size(sweep: Sweep, granularity: Estimate | None) -> Estimate:
         skips = _skips_lines(curves, line)
         if skips:
             return Estimate.exact(line) if least == line else Estimate.between(line, least, line)
-        if skips is False:
+        if skips is False and least == line:
             least, tested = 2 * line, True
     if tested or all(np.ptp(curve.means) < 0.05 * curve.means.min() for curve in curves.values()):
         return Estimate.at_least(least, "no stride of the sweep skips lines")

@@ -15,11 +15,11 @@ def hit_limit(rows: Iterable[Timings]) -> float:
 
     Hits in a banked cache spread by about a fifth; the next level is half as slow again, or more.
     """
-    return 1.3 * min(float(np.quantile(row, 0.25)) for row in rows) + 6
+    return 1.3 * min(float(np.partition(row, row.size // 4)[row.size // 4]) for row in rows) + 6
 
 
 def miss_share(cycles: Timings, limit: float) -> float:
-    return float(np.mean(cycles > limit))
+    return int(np.count_nonzero(cycles > limit)) / cycles.size
 
 
 def misses_more(probe: Timings, control: Timings, limit: float) -> bool:

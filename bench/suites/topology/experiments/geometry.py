@@ -1,7 +1,7 @@
 """The sweeps that show a cache's fetch granularity, size and line size."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,12 +9,13 @@ from bench.results.estimate import Estimate
 from bench.suites.topology.analysis.lines import line_size
 from bench.suites.topology.caches import Cache
 from bench.suites.topology.experiments.probe import Probe
-from bench.suites.topology.sweeps import Sweep
+from bench.suites.topology.sweeps import Sweep, joined
 from bench.suites.topology.walks import CONSTANT_BYTES, Load, Walk
 
 _STRIDES = (4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 _WIDEST_LINE = 1024
 _LAPS = 3
+_LEAST_SAMPLES = 256
 _FINE_POINTS = 24
 _OVERFLOWS = (0.6, 0.75, 0.9, 1.05, 1.15, 1.25, 1.4, 1.6)  # of the size
 
@@ -40,6 +41,12 @@ def granularity_sweep(probe: Probe, cache: Cache, least: int) -> Sweep:
     return probe.sweep(plan, cold=True)
 
 
+def _laps(probe: Probe, cache: Cache, stride: int, count: int) -> list[Walk]:
+    """A small working set has few loads to time, so more of its laps are timed."""
+    walk = Walk(cache.load, 0, stride, count, _LAPS, shuffled=probe.shuffled)
+    return [walk, *[replace(walk, laps=1)] * min(_LEAST_SAMPLES // count, 8)]
+
+
 def size_sweep(
     probe: Probe,
     cache: Cache,
@@ -53,8 +60,8 @@ def size_sweep(
         # Rising from one start, each working set holds the last, so no stale line is in its way.
         known = {row.keys[0] // stride for row in sweep}
         counts = sorted({max(round(size / stride), 1) for size in sizes} - known)
-        walks = [Walk(cache.load, 0, stride, n, _LAPS, shuffled=probe.shuffled) for n in counts]
-        return probe.sweep([((walk.count * stride,), walk) for walk in walks], True, shared_bytes)
+        plan = [((n * stride,), each) for n in counts for each in _laps(probe, cache, stride, n)]
+        return probe.sweep(plan, cold=True, shared_bytes=shared_bytes)
 
     sweep: Sweep = []
     octaves = np.log2(cache.largest / cache.smallest)
@@ -67,28 +74,23 @@ def size_sweep(
         margin = max((high - low) / 8, 2 * stride)
         low, high = max(low - margin, cache.smallest), min(high + margin, cache.largest)
         sweep += take(np.linspace(low, high, _FINE_POINTS))
-    return sorted(sweep, key=lambda row: row.keys)
+    return joined(sweep)
 
 
 def line_sweep(probe: Probe, cache: Cache, granularity: Estimate, size: int) -> Sweep:
-    """Tries each power of two as the line, with wider strides beside it, until lines are skipped."""
+    """Tries each power of two as the line, beside wider strides, until those skip lines."""
     sweep: Sweep = []
     line = max(int(granularity.bounds[0]) if granularity.value else 0, 16)
     line = 1 << (line - 1).bit_length()
     while line <= min(_WIDEST_LINE, size // 8):
         for stride in (line, line * 5 // 4, line * 3 // 2, line * 7 // 4):
-            walks = [
-                Walk(cache.load, 0, stride, count, _LAPS, samples=512, shuffled=probe.shuffled)
-                for share in _OVERFLOWS
-                if (count := int(size * share / stride)) * stride <= _reach(cache)
-                # A small cache has few lines to time, so it is walked again.
-                for _ in range(min(-(-128 // count), 8))
-            ]
+            counts = [int(min(size * share, _reach(cache)) / stride) for share in _OVERFLOWS]
+            walks = [each for count in counts for each in _laps(probe, cache, stride, count)]
             sweep += probe.sweep([((stride, each.count * stride), each) for each in walks], True)
         if line_size(sweep, granularity).kind in ("exact", "estimate"):
             break
         line *= 2
-    return sweep
+    return joined(sweep)
 
 
 def _reach(cache: Cache) -> int:

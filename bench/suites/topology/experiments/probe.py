@@ -20,8 +20,10 @@ def clock_cost(chase: Chase) -> Estimate:
 
 
 class Probe:
-    def __init__(self, chase: Chase, shuffled: bool = False, quick: bool = False) -> None:
-        self.chase, self.shuffled, self.quick = chase, shuffled, quick
+    def __init__(
+        self, chase: Chase, shuffled: bool = False, quick: bool = False, can_place: bool = True
+    ) -> None:
+        self.chase, self.shuffled, self.quick, self.can_place = chase, shuffled, quick, can_place
         self.clock_cost = clock_cost(chase)
         self._offset = max(round(self.clock_cost.value or 0), 0)
 
@@ -37,8 +39,10 @@ class Probe:
     def _corrected(self, cycles: Timings) -> Timings:
         return np.maximum(cycles - self._offset, 0)
 
-    def some_units(self, count: int) -> list[int]:
+    def some_units(self, count: int) -> Sequence[int | None]:
         """Multiprocessors from all over the chip."""
+        if not self.can_place:
+            return [None] * count
         units = self.chase.units()
         count = min(count, len(units))
         return [units[number * len(units) // count] for number in range(count)]

@@ -48,8 +48,8 @@ def few_lines(shape: Shape) -> Walk:
 
 
 def group_sweep(probe: Probe, walk: Walk) -> Sweep:
-    """All units read the same lines in turn. Then each that hit is paired with those that missed."""
-    units = probe.chase.units()
+    """All units read the same lines in turn. Each that hit is paired with those that missed."""
+    units = probe.chase.units() if probe.can_place else []
     sweep = probe.sweep([each for unit in units for each in _two_laps(walk, unit, CONTROL)], True)
     leaders = [unit for (unit, _), hit in found_loaded(sweep).items() if not hit]
     # A unit's leader came before it, and is most often the last one that did.

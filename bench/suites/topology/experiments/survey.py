@@ -1,6 +1,6 @@
 """Caches crossed with experiments: the stages of a run, each of which gives some sweeps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from bench.results.estimate import Estimate
@@ -23,9 +23,11 @@ class Survey:
         self._probe, self._hierarchy, self._options = probe, hierarchy, options
         self._shapes: dict[str, Shape] = {}
 
-    def stages(self) -> dict[str, Callable[[], Sweeps]]:
+    def stages(self, broken: Collection[Load] = ()) -> dict[str, Callable[[], Sweeps]]:
         """In order: a stage may need what an earlier one found."""
         wanted, hierarchy, extras = self._options.caches, self._hierarchy, self._options.extras
+        wanted -= {cache.name for cache in hierarchy.caches() if cache.load in broken}
+        wanted -= {"l3", "main"} if Load.L2 in broken else set()
         stages: dict[str, Callable[[], Sweeps]] = {
             cache.name: partial(self._cache, cache)
             for cache in hierarchy.caches()
