@@ -47,13 +47,15 @@ typedef ulong u64;
 #define REAL_BYTES 8
 #define LITERAL(digits) digits
 typedef double real;
-typedef double2 point;
 #else
 #define REAL_BYTES 4
 #define LITERAL(digits) digits##f
 typedef float real;
-typedef float2 point;
 #endif
+
+typedef struct __attribute__((aligned(2 * REAL_BYTES))) {
+    real x, y;
+} point;
 
 INLINE point point_of(real re, real im) {
     point made;

@@ -171,8 +171,9 @@ def _best(view: SuiteView, studies: dict[Scalar, list[_Kernel]], library: str) -
         text = f"In {precision} the best variant reaches {_span(shares, '.1%')} of the copy's speed"
         if ratios := view.metrics("ratio_to_library", study="best", precision=precision):
             text += _against(ratios, library)
-        if mean := view.metric("ratio_to_library", study="mean", precision=precision):
-            text += f". The geometric mean over the sizes from 4 is {mean.value or 0:.3f}"
+        mean = view.metric("ratio_to_library", study="mean", precision=precision)
+        if mean and mean.value:
+            text += f". The geometric mean over the sizes from 4 is {mean.value:.3f}"
         yield Paragraph(f"{text}.")
         percent = [
             Point(point.x, *(100 * ((each or 0) - 1) for each in (point.y, point.low, point.high)))

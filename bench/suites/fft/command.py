@@ -72,7 +72,7 @@ def summary(view: SuiteView) -> str:
     for best in view.metrics("bandwidth", study="best"):
         precision, n = best.params["precision"], best.params["n"]
         cells = [
-            _cell(metric and metric.value, divisor)
+            _cell(metric.value if metric else None, divisor)
             for name, divisor in columns.values()
             for metric in [view.metric(name, **best.params)]
         ]

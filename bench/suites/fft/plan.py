@@ -112,7 +112,9 @@ def _entries(n: int, precision: Precision, sizes: Sequence[int], scope: Scope) -
         wanted = study.sizes[:1] if scope.brief and study.sizes != SIZES else study.sizes
         if n in {min(sizes, key=lambda have: max(have / each, each / have)) for each in wanted}:
             for chosen, variant in _crossed(n, precision, study.choices, study.width):
-                yield Entry({"study": study.name, "precision": precision, "n": n} | chosen, variant)
+                yield Entry(
+                    {"study": study.name, "precision": precision, "n": n, **chosen}, variant
+                )
 
 
 def full_cross(n: int, precision: Precision) -> Iterator[Variant]:
@@ -172,12 +174,16 @@ def covering(arch: str) -> list[Variant]:
     is_amd = backend_of(arch) == "hip"
     limits = Limits() if is_amd else Limits(shared_bytes=GIB, texture_bytes=GIB, caps_resident=True)
     scope = scope_of(native=True, cpu_threads=0, quick=False)
-    kept, seen = [], set()
-    for group in reversed(groups(Options(), scope, limits, GIB)):
-        for variant in group.variants:
-            choices = asdict(variant) | {"resident": 0, "register_cap": variant.register_cap > 0}
-            traits = {(variant.precision, *each) for each in choices.items()}
-            if traits - seen:
-                kept.append(variant)
-                seen |= traits
+    planned = groups(Options(), scope, limits, GIB)
+    adds = {each: _traits(each) for group in planned for each in group.variants}
+    kept = []
+    while any(adds.values()):
+        kept.append(max(adds, key=lambda each: len(adds[each])))
+        covered = adds[kept[-1]]
+        adds = {each: traits - covered for each, traits in adds.items()}
     return kept
+
+
+def _traits(variant: Variant) -> set[tuple[object, ...]]:
+    choices = asdict(variant) | {"resident": 0, "register_cap": variant.register_cap > 0}
+    return {(variant.precision, *each) for each in choices.items()}

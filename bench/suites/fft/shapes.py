@@ -22,7 +22,7 @@ def usual(n: int, precision: Precision, pattern: Pattern) -> Variant:
     points = {
         "strided": min(n, 64),
         "direct": balanced,
-        "split": balanced,
+        "split": max(balanced, min(n, 4)),  # an access holds one part of two points
         "shuffle": min(64, max(min(balanced, 4), n // WARP)),
     }
     return shaped(n, precision, pattern, points.get(pattern, min(n, 16)))

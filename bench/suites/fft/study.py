@@ -130,7 +130,7 @@ class Study:
         edges = np.linspace(*span, len(pieces) + 1)
         for piece, start, end in zip(pieces, edges, edges[1:], strict=False):
             checked = {
-                each: self._checked(each)
+                each: self._checked(each, work)
                 for each in self._session.steps(piece, label, (start, end))
             }
             self._survey(group, work, checked, baselines)
@@ -138,12 +138,22 @@ class Study:
         self._rows += [results.row(group, *each) for each in findings.items()]
         for entry in group.entries:
             results.report(self._session, entry.params, findings[entry.variant].figures(group))
-        self._time_best(group, work, findings, baselines, place)
+        best = self._time_best(group, work, findings, baselines, place)
+        if self._engine.library and group.n > 2:
+            ratio = best.get("ratio_to_library", Estimate.unknown("a kernel failed"))
+            self._ratios.setdefault(group.precision, []).append(ratio)
 
-    def _checked(self, variant: Variant) -> Finding:
+    def _checked(self, variant: Variant, work: Work) -> Finding:
+        engine = self._engine
         try:
-            error = check.check_variant(self._engine, variant, self._session.rng)
-            resources = self._engine.resources(variant)
+            error = check.check_variant(engine, variant, self._session.rng)
+            if variant.is_usual_layout:
+                enqueue = engine.launcher(variant, work)
+                at_size = check.check_at_full_size(
+                    engine, enqueue, variant.n, variant.precision, work
+                )
+                error = max(error, at_size)
+            resources = engine.resources(variant)
         except MeasurementError as failure:
             return Finding(failure=self._failed(str(variant), failure))
         self._errors[variant.precision] = max(error, self._errors.get(variant.precision, 0))
@@ -219,22 +229,15 @@ class Study:
         findings: Mapping[Variant, Finding],
         baselines: Mapping[str, Enqueue],
         place: Params,
-    ) -> None:
+    ) -> dict[str, Estimate]:
         """The samples that chose the winner are lucky ones, so it is reported from new samples."""
         rivals = [each for each in findings if each.is_usual_layout and not findings[each].failure]
         rivals.sort(key=lambda each: findings[each].seconds["whole"].value or 0)
-        finalists = {}
-        for variant in rivals[:_FINALISTS]:
-            enqueue = self._engine.launcher(variant, work)
-            try:
-                check.check_at_full_size(self._engine, enqueue, group.n, group.precision, work)
-                finalists[variant.label] = enqueue
-            except MeasurementError as failure:
-                self._failed(str(variant), failure)
+        finalists = {each.label: self._engine.launcher(each, work) for each in rivals[:_FINALISTS]}
         if not finalists:
             none = Finding(failure="no variant in the usual layout runs correctly here")
             results.report(self._session, {"study": "best"} | place, none.figures(group))
-            return
+            return {}
         playoff = self._time(group, finalists, _PLAYOFF, "playoff", repeats=2)
         winner = min(playoff, key=lambda name: playoff[name].value or 0)
         seconds = self._time(group, {"whole": finalists[winner], **baselines}, _FINAL, "final", 4)
@@ -245,5 +248,4 @@ class Study:
             rates = Finding(seconds={"whole": seconds[name]}).figures(group)
             kept = {"bandwidth": rates["bandwidth"]} if name == "copy" else rates
             results.report(self._session, {"study": name} | place, kept)
-        if "ratio_to_library" in figures and group.n > 2:
-            self._ratios.setdefault(group.precision, []).append(figures["ratio_to_library"])
+        return figures

@@ -19,6 +19,11 @@ POINTS = (2, 4, 8, 16, 32, 64)
 WARP = 32  # a wave of 64 holds two
 TEXEL_BYTES = 16
 _BANK_ROW_BYTES = 128
+_HIP_OPTIONS = (
+    "-Rpass-analysis=kernel-resource-usage",
+    # Without these, arrays stay in scratch memory although there are registers for them.
+    *("-mllvm", "-pragma-unroll-threshold=1000000", "-fno-slp-vectorize"),
+)
 
 
 def point_bytes(precision: Precision) -> int:
@@ -120,9 +125,9 @@ class Variant:
         return f"{self.precision} n={self.n} {self.label}"
 
     def program(self, arch: str) -> Program:
-        options = []
+        options: list[str] = []
         if backend_of(arch) == "hip":
-            options.append("-Rpass-analysis=kernel-resource-usage")
+            options += _HIP_OPTIONS
         if backend_of(arch) == "cuda":
             options.append("--ptxas-options=-v")
             if self.register_cap:

@@ -1,0 +1,65 @@
+import pytest
+
+from bench.publish.blocks import Chart, Paragraph, Table
+from bench.publish.sections import fft
+from bench.suites.fft import plan
+from tests.suites.fft.simulator import SimulatedEngine, studied
+
+
+@pytest.fixture(scope="module")
+def view():
+    return studied(studies=plan.STUDIES, sizes=[16, 1024], batch=4).view()
+
+
+def text(view):
+    return " ".join(each.text for each in fft.blocks(view) if isinstance(each, Paragraph))
+
+
+def chart(view, name):
+    found = next(each for each in fft.blocks(view) if isinstance(each, Chart) and each.name == name)
+    return {series.label: series for series in found.series}
+
+
+def test_the_conclusions_come_from_the_data(view):
+    said = text(view)
+    assert "inspired by" in said
+    assert "90.0% of the copy's speed, and 1.125 of simFFT's: ahead at 2 of 2 sizes" in said
+    assert "a signal per thread 25%" in said
+    assert "Padding multiplies the speed of staging by 2.00" in said
+    assert "32 registers spill 96 B and give 50% of the best speed" in said
+
+
+def test_a_loss_is_told_as_a_loss():
+    said = text(studied(SimulatedEngine(lambda variant: 600e9)).view())
+    assert "0.750 of simFFT's: ahead at 0 of 1 sizes, behind at 1" in said
+
+
+def test_spills_are_marked(view):
+    spills = chart(view, "registers")["complex64, spills"]
+    assert spills.style == "crosses"
+    assert {point.x for point in spills.points} == {32, 40, 48}
+
+
+def test_the_roof_is_the_copy_and_then_the_arithmetic(view):
+    *_, roof = chart(view, "roofline-complex64").values()
+    slope, ridge, flat = roof.points
+    assert (slope.y / slope.x, ridge.x, flat.y) == pytest.approx((1000e9, 9, 9e12))
+
+
+def test_failed_variants_are_listed_and_not_drawn():
+    def fault(variant, work):
+        if variant and variant.pattern == "split":
+            work.target[:8] = 0
+
+    view = studied(SimulatedEngine(fault=fault)).view()
+    failures = next(each for each in fft.blocks(view) if isinstance(each, Table))
+    assert "n=16 split" in failures.rows[0][0]
+    assert not chart(view, "patterns-complex64")["split real and imaginary"].points
+
+
+def test_without_a_library_no_ratio_is_claimed():
+    engine = SimulatedEngine()
+    engine.library = None
+    view = studied(engine, sizes=[64]).view()
+    assert "ahead" not in text(view)
+    assert [each.label for each in fft.headlines(view)] == ["FFT, N=64", "FFT / copy, N=64"]

@@ -1,0 +1,87 @@
+from typing import get_args
+
+import pytest
+
+from bench.errors import RequestError
+from bench.results.units import GIB, MIB
+from bench.suites.fft import plan
+from bench.suites.fft.engine import Limits
+from bench.suites.fft.options import Options
+from bench.suites.fft.variant import POINTS, PRECISIONS, SIZES, Loads, Pattern, Twiddles
+from tests.suites.fft.simulator import CARD
+
+SMALL_OPENCL = Limits(block=256, shared_bytes=32 * 2**10, doubles=False, native=False)
+
+
+def planned(limits=CARD, largest=20 * GIB, quick=False, **options):
+    scope = plan.scope_of(native=limits.native, cpu_threads=0, quick=quick)
+    return plan.groups(Options(**options), scope, limits, largest)
+
+
+def taken(variants, choice):
+    return {getattr(each, choice) for each in variants}
+
+
+def test_a_default_run_takes_every_size_at_one_gibibyte():
+    found = [(each.precision, each.n, each.size) for each in planned()]
+    assert found == [(precision, n, GIB) for precision in PRECISIONS for n in SIZES]
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_every_choice_is_studied_and_compiled_ahead(precision):
+    studied = [each.variant for group in planned() for each in group.entries]
+    for variants in (studied, plan.covering("sm_90")):
+        variants = [each for each in variants if each.precision == precision]
+        assert taken(variants, "n") == set(SIZES)
+        assert taken(variants, "pattern") == set(get_args(Pattern))
+        assert taken(variants, "loads") == set(get_args(Loads))
+        assert taken(variants, "twiddles") == set(get_args(Twiddles))
+        assert taken(variants, "points") == set(POINTS)
+        assert taken(variants, "width") >= {8, 16}
+        assert any(taken(variants, "register_cap"))
+
+
+@pytest.mark.parametrize("limits", [CARD, Limits()], ids=["nvidia", "amd"])
+@pytest.mark.parametrize("quick", [False, True])
+def test_each_size_has_a_rival_to_the_library(limits, quick):
+    for group in planned(limits, quick=quick):
+        assert any(each.is_usual_layout for each in group.variants), (group.n, group.precision)
+
+
+def test_amd_gets_no_texture_and_no_more_than_its_tile():
+    variants = [each for group in planned(Limits()) for each in group.variants]
+    assert taken(variants, "loads") == {"plain", "readonly"}
+    assert taken(variants, "resident") == {0}
+    assert max(taken(variants, "shared_bytes")) <= 64 * 2**10
+
+
+def test_opencl_gets_what_it_can_express():
+    variants = [each for group in planned(SMALL_OPENCL) for each in group.variants]
+    assert taken(variants, "precision") == {"complex64"}
+    assert taken(variants, "pattern") == set(get_args(Pattern)) - {"shuffle"}
+    assert taken(variants, "register_cap") == {0}
+    assert max(taken(variants, "block")) == 256
+    with pytest.raises(RequestError, match="no double precision"):
+        planned(SMALL_OPENCL, precisions=["complex128"])
+
+
+def test_the_default_shrinks_to_fit_but_a_request_is_refused():
+    assert {each.size for each in planned(largest=300 * MIB)} == {256 * MIB}
+    with pytest.raises(RequestError, match="Lower batch or mib"):
+        planned(largest=300 * MIB, mib=512)
+    with pytest.raises(RequestError, match="Lower batch or mib"):
+        planned(batch=2**29)
+
+
+def test_a_study_moves_to_the_nearest_size_asked_for():
+    (group,) = planned(sizes=[128, 128], precisions=["complex64"])
+    assert {each.params["study"] for each in group.entries} == {s.name for s in plan.STUDIES}
+
+
+def test_the_full_cross_adds_variants_but_no_metrics():
+    (usual,), (full,) = (
+        planned(sizes=[64], precisions=["complex64"], full=each) for each in (False, True)
+    )
+    assert full.entries == usual.entries
+    assert len(full.variants) > 20 * len(usual.variants)
+    assert len(taken(full.variants, "label")) == len(full.variants)
