@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from bench.suites.definition import Suite
 
 # In the order that a run takes them.
-NAMES: tuple[str, ...] = ("topology", "pcie", "fft", "blas")
+NAMES: tuple[str, ...] = ("topology", "pcie", "fft", "blas", "cpu")
 
 
 def load(name: str) -> "Suite[Any]":

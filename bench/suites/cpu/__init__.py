@@ -1,0 +1,1 @@
+"""Latency and throughput of x86 instructions, in core cycles."""

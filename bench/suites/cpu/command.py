@@ -1,0 +1,54 @@
+"""`python -m bench cpu`, with the flags of CULT."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bench.errors import RequestError
+from bench.paths import writable_folder, write_atomically
+from bench.progress import say
+from bench.results.peers import cult
+from bench.suites import runner
+from bench.suites.cpu.options import Options
+
+
+def cpu(
+    dump: Annotated[bool, typer.Option("--dump", help="Print the timed code, on stderr.")] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", help="No progress and no table.")] = False,
+    estimate: Annotated[bool, typer.Option("--estimate", help="Fewer samples.")] = False,
+    no_rounding: Annotated[
+        bool, typer.Option("--no-rounding", help="Do not round to simple fractions.")
+    ] = False,
+    instruction: Annotated[str | None, typer.Option(help="Time only this mnemonic.")] = None,
+    output: Annotated[Path | None, typer.Option(help="A file for the JSON.")] = None,
+    mode: Annotated[int, typer.Option(help="64 or 32.")] = 64,
+    core: Annotated[int | None, typer.Option(help="Pin to this core.")] = None,
+) -> None:
+    """Time x86 instructions in core cycles, and write CULT's JSON."""
+    try:
+        options = Options(mode, core, instruction, estimate, dump)
+    except ValueError as error:  # each message starts with its option's name
+        raise RequestError(f"--{error}") from None
+    output = output and output.expanduser()
+    if output and output.is_dir():
+        raise RequestError(f"--output {output} is a folder. Name a file.")
+    if output:
+        writable_folder(output.parent, "Choose another --output.")
+    outcome = runner.measure_alone("cpu", options, arch="cpu", quiet=quiet)
+    document = cult.write(outcome.view("cpu"), rounding=not no_rounding)
+    if not quiet:
+        say("\n".join(map(_line, document["instructions"])))
+    say("cpu: lat and rcp are core cycles (CULT counts ticks of the time stamp counter).")
+    text = json.dumps(document, indent=2)
+    if output:
+        write_atomically(output, f"{text}\n".encode())
+    else:
+        print(text)
+    raise SystemExit(outcome.exit_status)
+
+
+def _line(form: dict[str, Any]) -> str:
+    lat, rcp = ("-" if f"{key}Unknown" in form else f"{form[key]:.2f}" for key in ("lat", "rcp"))
+    return f"{form['inst']:<52} lat {lat:>7}  rcp {rcp:>7}"

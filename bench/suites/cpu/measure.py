@@ -1,0 +1,146 @@
+"""From the CPU's features to a latency and a throughput for each of its forms."""
+
+import io
+import time
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from bench.errors import RequestError, suggestion
+from bench.progress import say
+from bench.results.record import FactValue, Params, Source
+from bench.suites.cpu import assembler, listing, pinning, plans, spelling
+from bench.suites.cpu.catalogue import Catalogue, catalogue
+from bench.suites.cpu.cpuid import Cpu
+from bench.suites.cpu.forms import Form
+from bench.suites.cpu.kernel import Kernel
+from bench.suites.cpu.options import Options
+from bench.suites.cpu.plans import Plan
+from bench.suites.cpu.sampling import Effort, Sampler
+from bench.suites.cpu.stopwatch import Stopwatch
+from bench.suites.session import Session
+
+# The seconds count from the suite's start, so that a slower host keeps to them too.
+_FULL, _ESTIMATE, _QUICK = Effort(12, 25.0), Effort(6, 9.0), Effort(6, 4.0)
+_ONE_MNEMONIC_SHARE = 0.12
+_CROWDED_SHARE = 0.02
+_PLANNING = 0.15  # of the progress
+
+
+def measure(session: Session, options: Options) -> None:
+    began = time.monotonic()
+    _, cpu = pinning.pin(options.core)
+    if options.mode == 32:
+        _require_32_bit_mode()
+    found = _catalogue(cpu, options)
+    forms = found.forms
+    if session.quick and not options.instruction:
+        forms = [form for form in forms if not (form.variant.memory or form.variant.mask)]
+    planned = _plan(session, forms, options.dump)
+    kernels = list(dict.fromkeys(kernel for plan in planned for kernel in plan.kernels()))
+    sampler = Sampler(kernels, Stopwatch, session.rng)
+    sampler.run(
+        _effort(session.quick, options, time.monotonic() - began),
+        lambda share: session.progress(_PLANNING + (1 - _PLANNING) * share, "timing"),
+    )
+    timings = dict(zip(kernels, sampler.estimates(), strict=True))
+    mode: Params = {} if options.mode == 64 else {"mode": options.mode}
+    _report_facts(session, cpu, forms, found, mode)
+    for plan in planned:
+        params = {"inst": plan.form.name, **mode}
+        for name, finding in plan.findings(timings).items():
+            session.metric(name, finding, "cycles", params, better="lower", device="cpu")
+    _warn(session, planned, {kernels[number] for number in sampler.faults}, sampler)
+    _keep_samples(session, planned, kernels, sampler)
+
+
+def _require_32_bit_mode() -> None:
+    watch = Stopwatch([Kernel(b"\x90", 1, 1, mode=32)])
+    watch.ticks(np.array([0]), np.array([1]))
+    if watch.faults:
+        raise RequestError(
+            "This kernel runs no 32-bit code. Boot it with ia32_emulation=1, or use mode 64."
+        )
+
+
+def _catalogue(cpu: Cpu, options: Options) -> Catalogue:
+    if options.instruction is None:
+        return catalogue(cpu.features, options.mode)
+    mnemonic = spelling.mnemonic_meant(options.instruction)
+    found, known = catalogue(cpu.features, options.mode, mnemonic), assembler.MNEMONICS.values()
+    if found.forms:
+        return found
+    if found.left_out:
+        raise RequestError(f"{mnemonic} is not timed: it {next(iter(found.left_out))}.")
+    if mnemonic in known:
+        raise RequestError(f"This CPU has no {mnemonic} in {options.mode}-bit mode.")
+    hint = suggestion(mnemonic, known)
+    hint = hint if len(hint) < 200 else "Give a mnemonic such as vaddps."
+    raise RequestError(f"No instruction is called {mnemonic!r}. {hint}")
+
+
+def _plan(session: Session, forms: list[Form], dump: bool) -> list[Plan]:
+    planned = []
+    for start in session.steps(range(0, len(forms), 500), "writing loops", (0, _PLANNING)):
+        planned += map(plans.plan, forms[start : start + 500])
+    for plan in planned if dump else ():
+        say("\n".join(listing.lines(plan)))
+    return planned
+
+
+def _effort(quick: bool, options: Options, spent: float) -> Effort:
+    effort = _QUICK if quick else _ESTIMATE if options.estimate else _FULL
+    if options.instruction:
+        return Effort(effort.samples, effort.seconds * _ONE_MNEMONIC_SHARE)
+    return Effort(effort.samples, max(effort.seconds - spent, effort.seconds / 4))
+
+
+def _report_facts(
+    session: Session, cpu: Cpu, forms: list[Form], found: Catalogue, mode: Params
+) -> None:
+    def fact(name: str, value: FactValue, params: Params, source: Source = "api") -> None:
+        session.fact(name, value, params, source=source, device="cpu")
+
+    # Steppings, and leaves with a core's number in them, differ between like machines.
+    for name, text in cpu.identity.items():
+        fact(name, text, {}, "derived" if name in ("stepping", "codename") else "api")
+    leaves = [[f"0x{word:08X}" for word in (*at, *leaf)] for at, leaf in cpu.leaves.items()]
+    fact("cpuid", leaves, {}, "derived")
+    if cpu.core_kind:
+        fact("core_kind", cpu.core_kind, {})
+    by_extension = defaultdict(list)
+    for form in forms:
+        by_extension[form.extension].append(form.name)
+    for extension, names in sorted(by_extension.items()):
+        fact("forms", names, {"extension": extension, **mode})
+    for reason, mnemonics in found.left_out.items():
+        fact("left_out", sorted(mnemonics), {"reason": reason, **mode}, "derived")
+
+
+def _warn(session: Session, planned: list[Plan], faulty: set[Kernel], sampler: Sampler) -> None:
+    if marked := [plan.form.name for plan in planned if faulty.intersection(plan.kernels())]:
+        session.warn(
+            f"{len(marked)} forms faulted or hung, and are marked unknown: "
+            f"{'; '.join(marked[:5])}{'; …' if marked[5:] else '.'}"
+        )
+    if (share := float(sampler.crowded.mean())) > _CROWDED_SHARE:
+        session.warn(
+            f"{share:.0%} of the loops never had the core to themselves, so their intervals are "
+            "wider. Stop the work on its other hardware thread, or choose another core."
+        )
+
+
+def _keep_samples(
+    session: Session, planned: list[Plan], kernels: list[Kernel], sampler: Sampler
+) -> None:
+    rows = {kernel: row for row, kernel in enumerate(kernels)}
+    uses = [(plan.form.name, role, rows[k]) for plan in planned for role, k in plan.roles()]
+    arrays: dict[str, Any] = dict(
+        zip(("inst", "role", "row"), zip(*uses, strict=True), strict=True)
+    )
+    arrays["cycles"] = sampler.cycles.astype(np.float16)
+    arrays["slowdown"] = np.minimum(sampler.probes / sampler.best_probe, 100).astype(np.float16)
+    np.savez_compressed(content := io.BytesIO(), **arrays)
+    about = "Each loop's samples in cycles, the probe's slowdown around each, and each form's rows"
+    session.raw("samples.npz", about, content.getvalue())

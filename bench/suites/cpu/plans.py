@@ -1,0 +1,72 @@
+"""The kernels that time a form, and its figures from theirs."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import msgspec
+
+from bench.results import stats
+from bench.results.estimate import Estimate
+from bench.suites.cpu import branches, chains, streams, x87
+from bench.suites.cpu.chains import Chain
+from bench.suites.cpu.forms import Form
+from bench.suites.cpu.kernel import Kernel
+
+Timings = Mapping[Kernel, Estimate]
+
+_WORTH_HELPING = 1.05
+
+
+class Plan(NamedTuple):
+    form: Form
+    chain: Chain | str  # or why there is none
+    streams: list[Kernel]
+
+    def roles(self) -> Iterator[tuple[str, Kernel]]:
+        if isinstance(self.chain, Chain):
+            yield "chain", self.chain.kernel
+            yield from (("bridge", bridge.loop) for bridge in self.chain.bridges)
+        yield from (("stream", each) for each in self.streams)
+
+    def kernels(self) -> Iterator[Kernel]:
+        return (kernel for _, kernel in self.roles())
+
+    def findings(self, timings: Timings) -> dict[str, Estimate]:
+        return {
+            "latency": self.latency(timings),
+            "reciprocal_throughput": self.reciprocal_throughput(timings),
+        }
+
+    def latency(self, timings: Timings) -> Estimate:
+        if isinstance(self.chain, str):
+            return Estimate.unknown(self.chain)
+        whole = left = timings[self.chain.kernel]
+        for bridge in self.chain.bridges:
+            left = stats.difference(left, bridge.latency(timings[bridge.loop]))
+        if left is whole or left.value is None:
+            return left
+        value, low, high = (round(max(each, 0.0), 4) for each in (left.value, *left.bounds))
+        return Estimate.between(value, low, high, f"{whole.statistic} less bridge", whole.samples)
+
+    def reciprocal_throughput(self, timings: Timings) -> Estimate:
+        """The fastest stream's. Helpers can only have slowed theirs."""
+        known = [each for each in self.streams if timings[each].value is not None]
+        if not known:
+            return timings[self.streams[0]]
+        best = min(known, key=lambda k: (timings[k].value or 0) * _WORTH_HELPING**k.helped)
+        low, high = (min(timings[each].bounds[end] for each in known) for end in (0, 1))
+        found = timings[best]
+        return msgspec.structs.replace(
+            found,
+            low=low,
+            high=max(high, found.value or 0),
+            statistic=f"{found.statistic} with helpers" if best.helped else found.statistic,
+        )
+
+
+def plan(form: Form) -> Plan:
+    if branches.is_branch(form):
+        return Plan(form, branches.NO_CHAIN, [branches.stream(form)])
+    if x87.is_x87(form):
+        return Plan(form, x87.chain(form), x87.streams(form))
+    return Plan(form, chains.chain(form), streams.streams(form))

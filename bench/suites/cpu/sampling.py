@@ -1,0 +1,182 @@
+"""Core cycles from ticks, and telling the samples that had the core alone from those that did not.
+
+A core's other hardware thread, perhaps another guest's, slows wide code by up to half for seconds
+on end. So a stream of nops, which needs the core's whole width, is timed around every sample.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from bench.results.estimate import Estimate
+from bench.suites.cpu.assembler import assemble
+from bench.suites.cpu.kernel import Kernel
+
+Floats = NDArray[np.float64]
+Numbers = NDArray[np.intp]
+
+# Two registers, as Golden Cove folds the addition of an immediate while it renames.
+CLOCK = Kernel(assemble("add rax, rbx; add rbx, rax"), 2, 48)
+PROBE = Kernel(b"\x0f\x1f\x00", 1, 144)
+_CLOCK, _PROBE, _FIRST = 0, 1, 2  # their numbers on the stopwatch, and the first kernel's
+_CLOCK_TURNS, _PROBE_TURNS = (4, 36), 100
+
+SHORT_CYCLES, LONG_CYCLES = 500, 5000  # short enough to fall between disturbances
+KEPT = 32  # samples of a kernel: those least disturbed
+_ALONE = 1.045  # the most that the probe may be slowed in a clean sample
+_NOISY = 0.04  # a kernel whose clean samples spread further is measured again
+_RESOLUTION = 0.01
+_CALIBRATION_ROUNDS, _LEAST_ROUNDS = 2, 5
+_NEIGHBOURS = 17
+_FEWEST_CLEAN = 3
+
+
+class Watch(Protocol):
+    faults: dict[int, str]
+
+    def ticks(self, numbers: Numbers, turns: Numbers) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Effort:
+    samples: int  # clean ones, of each kernel
+    seconds: float  # to wait for them; a third is always spent, to see the core at its best
+
+
+class Sampler:
+    """Visits the kernels in rounds, so that no spell of noise covers all of one's samples."""
+
+    def __init__(
+        self,
+        kernels: Sequence[Kernel],
+        watch_of: Callable[[list[Kernel]], Watch],
+        rng: np.random.Generator,
+    ) -> None:
+        self._watch, self._rng = watch_of([CLOCK, PROBE, *kernels]), rng
+        self._counts = np.array([kernel.count for kernel in kernels])
+        self._widths = np.array([kernel.width for kernel in kernels])
+        self._turn_cycles = np.full(len(kernels), np.inf)
+        self.cycles = np.full((len(kernels), KEPT), np.nan)
+        self.probes = np.full((len(kernels), KEPT), np.inf)
+        self.best_probe = np.inf
+        self.ticks_per_cycle: list[float] = []
+
+    @property
+    def faults(self) -> dict[int, str]:
+        return {number - _FIRST: fault for number, fault in self._watch.faults.items()}
+
+    def run(
+        self,
+        effort: Effort,
+        progress: Callable[[float], None],
+        now: Callable[[], float] = time.monotonic,
+    ) -> None:
+        began, rounds = now(), 0
+        while True:
+            spent = (now() - began) / effort.seconds
+            if spent >= 1 and rounds >= _CALIBRATION_ROUNDS + _LEAST_ROUNDS:
+                return
+            wanting = np.ones(len(self._counts), bool)
+            if spent > 1 / 3 and rounds >= _CALIBRATION_ROUNDS + _LEAST_ROUNDS:
+                wanting = self._unsettled(effort.samples)
+            wanting[list(self.faults)] = False
+            if not wanting.any():
+                return
+            progress(min(spent, 1))
+            self._round(np.flatnonzero(wanting), keep=rounds >= _CALIBRATION_ROUNDS)
+            rounds += 1
+
+    def _unsettled(self, wanted: int) -> NDArray[np.bool_]:
+        clean = np.where(self.probes <= self.best_probe * _ALONE, self.cycles, np.nan)
+        count, (low, middle, high) = _ranked(clean)
+        is_noisy = high - low > _NOISY * np.maximum(middle, 0.5)
+        return np.asarray(count < np.where(is_noisy, min(2 * wanted, KEPT), wanted))
+
+    def _round(self, chosen: Numbers, keep: bool) -> None:
+        # Wide vectors stay together: their first use stalls a core, and may change its clock.
+        chosen = self._rng.permutation(chosen)
+        chosen = chosen[np.argsort(self._widths[chosen], kind="stable")]
+        chosen = np.resize(chosen, max(len(chosen), 4 * _NEIGHBOURS))
+        # Varying the counts keeps the counter's step and the loop's exit from biasing the result.
+        per_turn = self._turn_cycles[chosen] / self._rng.uniform(0.9, 1.2, len(chosen))
+        short = np.maximum(SHORT_CYCLES / per_turn, 1).astype(np.intp)
+        long = np.maximum(LONG_CYCLES / per_turn, short + 2).astype(np.intp)
+        own = chosen + _FIRST
+        visit = [(own, long), (_PROBE, _PROBE_TURNS), (own, short), (own, long), (own, short)]
+        visit += [(own, long), (_PROBE, _PROBE_TURNS), *((_CLOCK, n) for n in _CLOCK_TURNS)]
+        numbers, turns = (
+            np.column_stack([np.broadcast_to(step[part], own.shape) for step in visit])
+            for part in (0, 1)
+        )
+        ticks = self._watch.ticks(numbers, turns).T
+        _, before, short_1, long_1, short_2, long_2, after, clock_short, clock_long = ticks
+        clock_cycles = CLOCK.count * (_CLOCK_TURNS[1] - _CLOCK_TURNS[0])
+        steady = _steady(clock_long)
+        cycle = (steady - _steady(clock_short, 1.1)) / clock_cycles
+        longer, shorter = np.minimum(long_1, long_2) / cycle, np.minimum(short_1, short_2) / cycle
+        self._turn_cycles[chosen] = np.fmin(self._turn_cycles[chosen], longer / long)
+        # A clock that differs from its neighbours' was disturbed, or is changing.
+        probe = np.maximum(before, after) / cycle * np.maximum(clock_long / steady - 0.02, 1)
+        self.best_probe = min(self.best_probe, _lowest_level(probe))
+        self.ticks_per_cycle.append(float(np.median(cycle)))
+        if keep:
+            cycles = (longer - shorter) / (long - short) / self._counts[chosen]
+            self._keep(chosen, cycles, np.where(cycles > 0, probe, np.inf))
+
+    def _keep(self, chosen: Numbers, cycles: Floats, probe: Floats) -> None:
+        worst = self.probes[chosen].argmax(axis=1)
+        better = probe < self.probes[chosen, worst]
+        self.probes[chosen[better], worst[better]] = probe[better]
+        self.cycles[chosen[better], worst[better]] = cycles[better]
+
+    @property
+    def crowded(self) -> NDArray[np.bool_]:
+        """The kernels that hardly ever had the core alone."""
+        clean = np.count_nonzero(self.probes <= self.best_probe * _ALONE, axis=1)
+        return np.asarray(clean < _FEWEST_CLEAN)
+
+    def estimates(self) -> list[Estimate]:
+        slowdowns = self.probes / self.best_probe
+        # Short of clean samples, the least disturbed serve, and the truth may lie below them.
+        limit = np.where(self.crowded, np.sort(slowdowns, axis=1)[:, 4], _ALONE)
+        count, (low, middle, high) = _ranked(
+            np.where(slowdowns <= limit[:, None], self.cycles, np.nan)
+        )
+        low = low / np.where(self.crowded, np.minimum(limit, 2), 1) * (1 - _RESOLUTION)
+        rows = np.column_stack([middle, low, high * (1 + _RESOLUTION)]).round(4).tolist()
+        faults = self.faults
+        return [
+            Estimate.between(*row, "median", samples)
+            if samples and at not in faults
+            else Estimate.unknown(faults.get(at, "every sample of it was disturbed"))
+            for at, (row, samples) in enumerate(zip(rows, count.tolist(), strict=True))
+        ]
+
+
+def _steady(ticks: Floats, margin: float = 1.02) -> Floats:
+    """The mean of each one's neighbours, none counted as much above their least."""
+    ceiling = ndimage.minimum_filter1d(ticks, 2 * _NEIGHBOURS + 1) * margin
+    return np.asarray(ndimage.uniform_filter1d(np.minimum(ticks, ceiling), _NEIGHBOURS))
+
+
+def _lowest_level(probe: Floats) -> float:
+    """The least that the probe took for a run of visits. One alone may be a change of clock."""
+    return float(ndimage.median_filter(probe, 4 * _NEIGHBOURS - 1, mode="mirror").min())
+
+
+def _ranked(samples: Floats) -> tuple[Numbers, tuple[Floats, Floats, Floats]]:
+    """Each row's count and median, and the range of its samples less a tenth at either end.
+
+    That range holds the median with over 95% confidence from six samples on. Unlike the
+    narrowest such interval, it also spans both speeds of a form that has two.
+    """
+    ordered = np.sort(samples, axis=1)
+    count = np.count_nonzero(~np.isnan(samples), axis=1)
+    last, rows = np.maximum(count - 1, 0), np.arange(len(samples))
+    middle = (ordered[rows, last // 2] + ordered[rows, (last + 1) // 2]) / 2
+    return count, (ordered[rows, count // 10], middle, ordered[rows, last - count // 10])
