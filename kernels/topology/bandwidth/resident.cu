@@ -60,9 +60,9 @@ KERNEL BOUNDED write_shared(const uint4* data, u32 passes, u32 turn, u32* total,
 }
 
 // Lane n reads word n * stride, and then the same word of the next rows. Rows lie an odd number of
-// words apart, so that their loads cannot be merged into wider ones.
-constexpr u32 LANES = 32, WIDEST_STRIDE = 128, BANK_ROWS = 16, BANK_PITCH = 3;
-constexpr u32 BANK_WORDS = LANES * WIDEST_STRIDE + 2 * BANK_ROWS * BANK_PITCH;
+// words apart, and further than AMD's paired loads reach, so that no two loads can be merged.
+constexpr u32 LANES = 32, WIDEST_STRIDE = 128, BANK_ROWS = 16, BANK_PITCH = 257;
+constexpr u32 BANK_WORDS = LANES * WIDEST_STRIDE + BANK_ROWS * BANK_PITCH;
 
 KERNEL BOUNDED read_banks(const u32* data, u32 stride, u32 passes, u32 turn, u32* total,
                           u32 checked) {

@@ -22,6 +22,7 @@ STRIDES = tuple(WORD << doublings for doublings in range(8))
 _USUAL = Stopping(tolerance=0.002, seconds=0.2, min_samples=20)
 _BRIEF = Stopping(tolerance=0.01, seconds=0.03, min_samples=8, warm_ups=1)
 _TIMER_SLACK = 1.01
+_NO_ROOM = Estimate.unknown("too little free memory")
 
 
 def programs(arch: str) -> list[Program]:
@@ -77,7 +78,7 @@ class _Bench:
         first = direction == level.directions[0]
         needed = level.least_bytes(self.card)
         if self.buffer is None or self.buffer.size < needed:
-            rate = Estimate.unknown("too little free memory")
+            rate = _NO_ROOM
             if first:
                 self.session.fall_short(
                     f"The {level.cache} bandwidth needs {quantity(needed / USABLE_SHARE, 'B')} "
@@ -127,13 +128,12 @@ class _Bench:
         return self._afresh(label, launch.calibrate(self.gpu, chosen), _BRIEF, cache)
 
     def bank_conflicts(self) -> None:
-        if self.buffer is None:
-            return
-        rates = {}
-        for stride in banks.STRIDES:
-            chosen = resident.banked(self.buffer, self.card, stride)
-            label = f"shared bandwidth at a stride of {stride} B"
-            rates[stride] = self._unsearched(label, chosen, "shared")
+        rates = dict.fromkeys(banks.STRIDES, _NO_ROOM)
+        for stride in rates:
+            if self.buffer:
+                chosen = resident.banked(self.buffer, self.card, stride)
+                label = f"shared bandwidth at a stride of {stride} B"
+                rates[stride] = self._unsearched(label, chosen, "shared")
             self._report_stride("shared", stride, rates[stride])
         self.session.metric("bank_count", banks.bank_count(rates), "1", {"cache": "shared"})
 
@@ -142,7 +142,7 @@ class _Bench:
             # A wide stride touches few lines, and those must not fit into the caches either.
             touched = self.buffer.size * min(128, stride) // stride if self.buffer else 0
             if self.buffer is None or touched < 7 * self.card.cached_bytes:
-                rate = Estimate.unknown("too little free memory")
+                rate = _NO_ROOM
             else:
                 label = f"main bandwidth at a stride of {stride} B"
                 rate = self._unsearched(label, sweeps.strided(self.buffer, stride), "main")

@@ -14,8 +14,7 @@ from bench.suites.topology.bandwidth.launch import Launch
 # The geometry of resident.cu.
 TABLE_BYTES, _COLUMNS = 8 * KIB, 64
 CONSTANT_BYTES, _CONSTANT_COLUMNS = 1 * KIB, 8
-LANES, _BANK_ROWS, _BANK_PITCH = 32, 16, 3
-WIDEST_BANK_STRIDE = 128 * WORD
+LANES, _BANK_ROWS, _BANK_PITCH = 32, 16, 257
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from bench.results.estimate import Estimate
 from bench.results.record import Params
 from bench.suites.session import Session
 from bench.suites.topology.portable import survey
-from bench.suites.topology.portable.levels import Level, line_size
-from bench.suites.topology.portable.samples import Chain, undisturbed
+from bench.suites.topology.portable.levels import Level, latency_curve, line_size
+from bench.suites.topology.portable.samples import Chain
 
 # Every run reports these, so that any two can be compared; a fourth only where it is found.
 _USUAL_CACHES = ("l1", "l2", "l3")
@@ -51,9 +51,8 @@ def measure(
 
     about = "Seconds a load, for each chain and round"
     session.raw("portable-chase.json", about, msgspec.json.encode(study.visits(study.seconds)))
-    for each in study.visits(ladder):
-        latency, params = undisturbed(each.seconds), {"bytes": each.chain.span}
-        session.metric("latency_curve", latency, "s", dict(params), better="lower")
+    for size, latency in latency_curve(study.visits(ladder), is_cpu).items():
+        session.metric("latency_curve", latency, "s", {"bytes": size}, better="lower")
     session.metric("line_size", line_size(study.visits(lines)), "B", {"cache": "l1"})
     return _report(session, study.levels())
 

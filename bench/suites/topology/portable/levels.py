@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -61,7 +62,8 @@ def levels(visits: Sequence[Visits], is_cpu: bool) -> list[Level]:
     for number, (hit, miss) in enumerate(pairwise(each.value or 0 for each in heights)):
         shares = _OUTER_EDGE if number else _FIRST_EDGE
         rise = min(miss, _STEEPEST * hit) - hit
-        start, middle, end = (hit + share * rise for share in shares)
+        start, middle = hit + shares[0] * rise, hit + shares[1] * rise
+        end = hit + shares[2] * (miss - hit)
         near = curve.around(middle)
         value = int(np.interp(middle, curve.seconds[near], curve.spans[near]))
         # The slower rounds may have run at a lower clock, which is no sign of misses.
@@ -98,6 +100,22 @@ def _height(latencies: Sequence[Estimate]) -> Estimate:
     value = float(np.median([each.value or 0 for each in latencies]))
     low, high = float(np.quantile(lows, 0.25)), float(np.quantile(highs, 0.75))
     return Estimate.between(value, low, high, "median", len(latencies))
+
+
+def latency_curve(visits: Sequence[Visits], is_cpu: bool) -> dict[int, Estimate]:
+    """By working set, which must rise.
+
+    Other programs hold a changing part of a CPU's caches, which shifts the curve sideways. So
+    there an interval covers those of the two neighbours, and the best time of any wider set.
+    """
+    curve = {each.chain.span: undisturbed(each.seconds) for each in visits}
+    known = [(span, each) for span, each in curve.items() if each.value and is_cpu]
+    for place, (span, each) in enumerate(known):
+        lows, highs = zip(*(other.bounds for _, other in known[max(place - 1, 0) :]), strict=True)
+        curve[span] = msgspec.structs.replace(
+            each, low=min(lows), high=max(highs[: 3 if place else 2])
+        )
+    return curve
 
 
 def line_size(visits: Sequence[Visits]) -> Estimate:

@@ -19,7 +19,7 @@ def _over(span: int) -> Chain:
 
 def ladder(reach: int) -> list[Chain]:
     """Four working sets to a doubling, and two where a lap is slow."""
-    doublings = (2 * KIB << each for each in range(22))
+    doublings = (KIB << each for each in range(23))
     spans = [
         start * quarters // 4
         for start in doublings
