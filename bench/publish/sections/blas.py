@@ -46,8 +46,8 @@ def blocks(view: SuiteView) -> Iterator[Block]:
     yield from _libraries(view)
     yield Heading("Winners")
     yield Paragraph(
-        "The best of all libraries and thread counts. A library whose interval overlaps the "
-        "winner's follows a ≈."
+        "The best library, at the fewest threads that do as well as any. A library whose interval "
+        "overlaps the best one follows a ≈."
     )
     yield _winners(view)
     yield from _stops(view)
@@ -174,6 +174,7 @@ def _winner(field: list[Metric]) -> list[Cell]:
     low, high = best.bounds
     close = [each for each in field if each.bounds[0] <= high and each.bounds[1] >= low]
     rivals = sorted({_library(each) for each in close} - {_library(best)})
+    best = min((each for each in close if _library(each) == _library(best)), key=_threads)
     return [" ≈ ".join([_contender(best), *rivals]), best]
 
 

@@ -24,7 +24,8 @@ class Contender(Protocol):
     def load(self, problem: Problem) -> Callable[[], object]:
         """Start making the operands. Calling the result waits for them."""
 
-    def calibrate(self) -> None: ...
+    def calibrate(self) -> float:
+        """Warm up. Returns roughly the seconds of a call."""
 
     def sample(self) -> float:
         """Seconds a call."""

@@ -23,7 +23,9 @@ from bench.suites.session import Session
 RESIDUALS_FILE = "residuals.json.gz"
 TOO_SLOW = "Not run:"  # opens the reason of a size that a slow library does not reach
 
-_USUAL = Stopping(seconds=0.04, min_samples=8, max_samples=200, warm_ups=0)
+_CLOSE_RIVAL = 1.5  # times as slow
+_FORECAST_SLACK = 2.0  # by which a real call may pass the limit that its forecast kept
+_USUAL = Stopping(seconds=0.025, min_samples=8, max_samples=200, warm_ups=0)
 _QUICK = replace(_USUAL, tolerance=0.03, seconds=0.015, min_samples=stats.MIN_SAMPLES)
 
 
@@ -58,7 +60,7 @@ class Contest:
 
     def __post_init__(self) -> None:
         self._best_rates: dict[tuple[str, str], float] = defaultdict(float)  # at any thread count
-        self._last_seconds: dict[tuple[Contender, str], float] = defaultdict(float)
+        self._last_paces: dict[tuple[Contender, str], float] = defaultdict(float)
         self._rotations = itertools.count()
         self._failed: set[tuple[str, str]] = set()
 
@@ -73,11 +75,15 @@ class Contest:
 
     def run(self, task: Task, contenders: Sequence[Contender]) -> None:
         problem = task.problem
-        field = [each for each in contenders if self._is_fast_enough(task, each)]
+        field = self._fast_enough(
+            task, {each: self._forecast(problem, each) for each in contenders}
+        )
         waits = self._each(task, field, lambda each: each.load(problem))
         loaded = self._each(task, list(waits), lambda each: waits[each]())
-        warm = self._each(task, list(loaded), lambda each: each.calibrate())
-        samples = self._sample(task, list(warm))
+        paces = self._each(task, list(loaded), lambda each: each.calibrate())
+        for each, seconds in paces.items():
+            self._last_paces[each, problem.name] = seconds / problem.flops ** (1 / 3)
+        samples = self._sample(task, self._fast_enough(task, paces, _FORECAST_SLACK))
         # Energy is taken one library after another, and the first meets the coolest chip.
         order = deque(samples)
         order.rotate(next(self._rotations))
@@ -97,15 +103,25 @@ class Contest:
                 self._fail(task, contender, error)
         return results
 
-    def _is_fast_enough(self, task: Task, contender: Contender) -> bool:
-        # Starting threads makes a small call slow, and says little about a large one.
-        rate = self._best_rates[contender.name, task.problem.name]
-        last = self._last_seconds[contender, task.problem.name]
-        if not rate or max(task.problem.flops / rate, last) <= (self.longest_call or math.inf):
-            return True
-        limit = quantity(self.longest_call or 0, "s")
-        self._report_unknown(task, contender, f"{TOO_SLOW} a call would take over {limit}.")
-        return False
+    def _fast_enough(
+        self, task: Task, seconds: dict[Contender, float], slack: float = 1.0
+    ) -> list[Contender]:
+        """A close rival of one that runs does run too, or the limit would pick the winner."""
+        limit = self.longest_call or math.inf
+        allowed = limit * slack
+        if (fastest := min(seconds.values(), default=0)) <= allowed:
+            allowed = max(allowed, _CLOSE_RIVAL * fastest)
+        for each in seconds:
+            if seconds[each] > allowed:
+                reason = f"{TOO_SLOW} a call would take over {quantity(limit, 's')}."
+                self._report_unknown(task, each, reason)
+        return [each for each in seconds if seconds[each] <= allowed]
+
+    def _forecast(self, problem: Problem, contender: Contender) -> float:
+        """Seconds a call: its arithmetic, or else its overhead, which grows as a matrix's side."""
+        rate = self._best_rates[contender.name, problem.name] or math.inf
+        overhead = self._last_paces[contender, problem.name] * problem.flops ** (1 / 3)
+        return float(max(problem.flops / rate, overhead))
 
     def _sample(self, task: Task, field: list[Contender]) -> dict[Contender, Samples]:
         while field:
@@ -129,7 +145,6 @@ class Contest:
             )
         self.checked.append((_params(problem, contender), float(f"{residual:.3g}")))
         seconds, key = max(min(samples.values), 1e-12), (contender.name, problem.name)
-        self._last_seconds[contender, problem.name] = seconds
         self._best_rates[key] = max(self._best_rates[key], problem.flops / seconds)
         watts = joules = None
         if self.meter and task.energy:

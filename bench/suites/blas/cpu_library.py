@@ -129,8 +129,8 @@ class CpuLibrary:
         self._answer()
         self._is_loaded = True
 
-    def calibrate(self) -> None:
-        self._ask("calibrate")
+    def calibrate(self) -> float:
+        return float(self._ask("calibrate"))
 
     def sample(self) -> float:
         return float(self._ask("sample"))

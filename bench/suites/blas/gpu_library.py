@@ -210,8 +210,8 @@ class GpuLibrary:
         words = [kernel.kernel.ptr, *shape, arguments.ctypes.data, extra]
         return [native.call(launch, words)]
 
-    def calibrate(self) -> None:
-        self._trial.calibrate()
+    def calibrate(self) -> float:
+        return self._trial.calibrate()
 
     def sample(self) -> float:
         return self._trial.sample()

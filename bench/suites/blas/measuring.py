@@ -58,7 +58,7 @@ class _Run:
         self.checked: list[tuple[Params, float]] = []
         self._threads_seen: dict[str, list[int]] = {}
         self._exhausted: set[str] = set()  # libraries that more threads would not change
-        self._steps = sum(map(len, map(self._tasks_at, self._plan.thread_counts)))
+        self._steps = sum(map(len, map(self._plan.cpu_tasks, self._plan.thread_counts)))
         self._steps += len(self._plan.gpu)
         self._done, self._label = 0, "starting"
         for note in self._notes():
@@ -90,11 +90,6 @@ class _Run:
         used = None if self._options.energy_seconds == 0 else meter
         return contest.Contest(self._session, device, rule, used, longest_call, self.checked)
 
-    def _tasks_at(self, threads: int) -> list[Task]:
-        counts = self._plan.thread_counts
-        at_an_end = threads in (counts[0], counts[-1])
-        return [task for task in self._plan.cpu if at_an_end or task.every_thread_count]
-
     def on_cpu(self) -> None:
         if not self._plan.cpu:
             return
@@ -105,7 +100,7 @@ class _Run:
             peaks.measure_cpu(self._session, threads)
             with ExitStack() as processes:
                 opened = self._open_libraries(threads, processes)
-                for task in self._tasks_at(threads):
+                for task in self._plan.cpu_tasks(threads):
                     self._step(f"{task.problem}, threads={threads}")
                     for group in _groups(task, opened):
                         turns.run(task, group)
@@ -113,7 +108,7 @@ class _Run:
             self._session.fact("threads", counts, {"library": name}, source="derived", device="cpu")
 
     def _open_libraries(self, threads: int, processes: ExitStack) -> list[CpuLibrary]:
-        wanted = {task.problem.operation.name == "naive" for task in self._tasks_at(threads)}
+        wanted = {task.problem.operation.name == "naive" for task in self._plan.cpu_tasks(threads)}
         listed = [*self._plan.libraries, *filter(None, [self._plan.naive])]
         started = {}
         for library in listed:

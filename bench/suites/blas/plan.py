@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from bench.devices import host
 from bench.devices.target import Target
@@ -13,11 +14,19 @@ from bench.suites.blas.options import Options, Table, read_tables
 from bench.suites.blas.routines import Problem
 
 
+class Threads(Enum):
+    """At which of the run's thread counts a problem is measured."""
+
+    EVERY = auto()
+    LEAST_AND_MOST = auto()
+    MOST = auto()
+
+
 @dataclass(frozen=True)
 class Task:
     problem: Problem
     energy: bool = True
-    every_thread_count: bool = True  # or else only the least and the most
+    threads: Threads = Threads.EVERY
 
 
 @dataclass(frozen=True)
@@ -25,29 +34,34 @@ class _Ladder:
     """A routine's square sizes in the default set. A GPU's energy is taken at its largest."""
 
     sizes: tuple[int, ...]
-    only_on_gpu: tuple[int, ...] = ()
+    at_most_threads: tuple[int, ...] = ()
+    on_gpu: tuple[int, ...] = ()
     cpu_energy: tuple[int, ...] = ()
     scaling: int | None = None
 
+    def threads(self, size: int) -> Threads:
+        if size in self.at_most_threads:
+            return Threads.MOST
+        return Threads.EVERY if size == self.scaling else Threads.LEAST_AND_MOST
+
 
 _VECTORS = (2**10, 2**14, 2**18, 2**22)
-_MATRICES = (16, 64, 256, 1024, 2048)
+_MATRICES = (32, 128, 512)
 _DEFAULT_SET = {
-    "DAXPY": _Ladder(_VECTORS, (2**27,), (2**22,), scaling=2**22),
-    "DASUM": _Ladder(_VECTORS, (2**27,), (2**22,)),
-    "DGEMV": _Ladder(_MATRICES, (8192,), (2048,)),
-    "DGEMM": _Ladder((16, 32, 64, 128, 256, 512, 1024, 2048), (4096, 8192), (256, 1024), 1024),
-    "SGEMM": _Ladder(_MATRICES, (8192,), (1024,)),
-    "DSYRK": _Ladder(_MATRICES, (8192,), (1024,)),
-    "DSYR2K": _Ladder(_MATRICES, (8192,), (1024,)),
-    "DGESV": _Ladder(_MATRICES, (8192,), (1024,), scaling=1024),
-    "NAIVE": _Ladder((16, 64, 256), (1024,), (256,)),
+    "DAXPY": _Ladder(_VECTORS, (), (2**27,), (2**22,), scaling=2**22),
+    "DASUM": _Ladder(_VECTORS, (), (2**27,), (2**22,)),
+    "DGEMV": _Ladder((*_MATRICES, 2048), (), (8192,), (2048,)),
+    "DGEMM": _Ladder((16, 32, 64, 128, 256, 512, 1024), (2048,), (4096, 8192), (512, 1024), 1024),
+    "SGEMM": _Ladder(_MATRICES, (2048,), (8192,), (512,)),
+    "DSYRK": _Ladder(_MATRICES, (1024,), (2048, 8192), (512,)),
+    "DSYR2K": _Ladder(_MATRICES, (1024,), (2048, 8192), (512,)),
+    "DGESV": _Ladder(_MATRICES, (1024,), (2048, 8192), (512,)),
+    "NAIVE": _Ladder((32, 128), (), (512, 2048), (128,)),
 }
 _QUICK_SET = {
-    "DAXPY": _Ladder((2**10,), (2**24,)),
-    "DGEMM": _Ladder((16, 64, 256), (4096,), (256,)),
-    "DGESV": _Ladder((64,)),
-    "NAIVE": _Ladder((64,)),
+    "DAXPY": _Ladder((2**10,), on_gpu=(2**24,)),
+    "DGEMM": _Ladder((32, 512), on_gpu=(4096,), cpu_energy=(512,)),
+    "NAIVE": _Ladder((32,)),
 }
 _LONGEST_CALL = 0.1  # seconds, in the default set with up to four libraries
 
@@ -63,6 +77,15 @@ class Plan:
     naive: Library | None = None
     longest_call: float | None = None
     notes: list[str] = field(default_factory=list)
+
+    def cpu_tasks(self, threads: int) -> list[Task]:
+        least, most = self.thread_counts[0], self.thread_counts[-1]
+        due = {
+            Threads.EVERY: True,
+            Threads.LEAST_AND_MOST: threads in (least, most),
+            Threads.MOST: threads == most,
+        }
+        return [task for task in self.cpu if due[task.threads]]
 
 
 def make(options: Options, target: Target, quick: bool) -> Plan:
@@ -115,12 +138,11 @@ def _add_ladders(
 ) -> None:
     plan.longest_call = _LONGEST_CALL * min(4 / max(len(plan.libraries), 1), 1)
     for name, ladder in ladders.items():
-        for size in ladder.sizes if uses_cpu else ():
-            task = Task(
-                Problem.square(name, size), size in ladder.cpu_energy, size == ladder.scaling
-            )
-            plan.cpu.append(task)
-        sizes = ladder.sizes + ladder.only_on_gpu
+        sizes = ladder.sizes + ladder.at_most_threads
+        for size in sizes if uses_cpu else ():
+            problem = Problem.square(name, size)
+            plan.cpu.append(Task(problem, size in ladder.cpu_energy, ladder.threads(size)))
+        sizes += ladder.on_gpu
         for size in sizes if uses_gpu else ():
             energy = size == sizes[-1] and (name == "DGEMM" or not quick)
             plan.gpu.append(Task(Problem.square(name, size), energy))

@@ -43,13 +43,14 @@ class Trial(ABC):
     def _rounds_in(self, seconds: float) -> int:
         return max(round(seconds / self._round_seconds), 1)
 
-    def calibrate(self) -> None:
+    def calibrate(self) -> float:
         """Also the warm-up: a first call starts threads, maps buffers and loads kernels."""
         rounds, seconds = 1, self.run(1)
         if seconds < _LONGEST_START_UP:
             while (seconds := self.run(rounds)) < SAMPLE_SECONDS / 4 and rounds < self.most_rounds:
                 rounds *= 2
         self._round_seconds = seconds / rounds
+        return self._round_seconds / self.workload.problem.copies
 
     def sample(self) -> float:
         """Seconds a call."""

@@ -34,8 +34,8 @@ class _Server:
     def unload(self) -> None:
         del self._trial
 
-    def calibrate(self) -> None:
-        self._trial.calibrate()
+    def calibrate(self) -> float:
+        return self._trial.calibrate()
 
     def sample(self) -> float:
         return self._trial.sample()
