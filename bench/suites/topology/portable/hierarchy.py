@@ -39,21 +39,20 @@ def measure(
     effort = _QUICK if session.quick else _ON_CPU if is_cpu else _ON_GPU
     deadline = time.perf_counter() + effort.seconds
     study, ladder = survey.Survey(chase, session.rng, is_cpu), survey.ladder(reach)
-    edge: list[Chain] = []
-    lines: list[Chain] = []
-    for number in session.steps(range(effort.rough_rounds + effort.fine_rounds), "caches", span):
-        fine = number - effort.rough_rounds
-        if fine == 0 and (rough := study.levels()):
-            edge, lines = survey.around_first_level(int(rough[0].size.value or 0))
-        if fine >= _FEWEST_FINE_ROUNDS and time.perf_counter() > deadline:
+    rounds = effort.rough_rounds + effort.fine_rounds
+    for number in session.steps(range(rounds), "caches", span):
+        if number >= effort.rough_rounds + _FEWEST_FINE_ROUNDS and time.perf_counter() > deadline:
             break
-        study.visit(dict.fromkeys([*ladder, *edge, *lines]))
+        if number >= effort.rough_rounds:
+            study.aim()
+        study.visit([*ladder, *study.edge, *study.lines])
+    study.catch_up(_FEWEST_FINE_ROUNDS)
 
     about = "Seconds a load, for each chain and round"
     session.raw("portable-chase.json", about, msgspec.json.encode(study.visits(study.seconds)))
     for size, latency in latency_curve(study.visits(ladder), is_cpu).items():
         session.metric("latency_curve", latency, "s", {"bytes": size}, better="lower")
-    session.metric("line_size", line_size(study.visits(lines)), "B", {"cache": "l1"})
+    session.metric("line_size", line_size(study.visits(study.lines)), "B", {"cache": "l1"})
     return _report(session, study.levels())
 
 

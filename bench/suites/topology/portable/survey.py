@@ -34,10 +34,13 @@ class Survey:
     rng: np.random.Generator
     is_cpu: bool
     seconds: dict[Chain, list[float]] = field(default_factory=dict)
+    edge: list[Chain] = field(default_factory=list)  # across L1's size
+    lines: list[Chain] = field(default_factory=list)  # for its line size
+    _aimed_at: int = 0
 
     def visit(self, chains: Iterable[Chain]) -> None:
         """In a new order each time, so that a spell of noise bends no stretch of the curve."""
-        listed = list(chains)
+        listed = list(dict.fromkeys(chains))
         for index in self.rng.permutation(len(listed)):
             taken = self.chase(listed[index])
             self.seconds.setdefault(listed[index], []).extend([taken] if taken > 0 else [])
@@ -49,11 +52,20 @@ class Survey:
         dense = (chain for chain in self.seconds if not chain.scattered)
         return levels(self.visits(dense), self.is_cpu)
 
+    def aim(self) -> None:
+        """Chooses the chains around L1, and anew once a disturbed estimate of it has moved."""
+        found = self.levels()
+        size = int(found[0].size.value or 0) if found else self._aimed_at
+        if abs(size - self._aimed_at) <= 0.1 * size:
+            return
+        self._aimed_at = size
+        step = max(1 << (size // 20).bit_length() - 1, 128)  # about 3%
+        self.edge = [_over(step * n) for n in range(int(0.8 * size / step), int(1.3 * size / step))]
+        span = round(1.45 * size / _LINE_SPACINGS[-1]) * _LINE_SPACINGS[-1]
+        self.lines = [Chain(span, spacing, scattered=True) for spacing in _LINE_SPACINGS]
 
-def around_first_level(size: int) -> tuple[list[Chain], list[Chain]]:
-    """For a rough size: working sets about 3% apart across it, and the chains for its line."""
-    step = max(1 << (size // 20).bit_length() - 1, 128)
-    edge = [_over(step * each) for each in range(int(0.8 * size / step), int(1.3 * size / step))]
-    widest = _LINE_SPACINGS[-1]
-    span = round(1.45 * size / widest) * widest
-    return edge, [Chain(span, spacing, scattered=True) for spacing in _LINE_SPACINGS]
+    def catch_up(self, rounds: int) -> None:
+        """Chains that were chosen late get this many visits too."""
+        for _ in range(rounds):
+            late = self.visits([*self.edge, *self.lines])
+            self.visit(each.chain for each in late if len(each.seconds) < rounds)

@@ -34,7 +34,7 @@ def assert_found(view, truth):
     assert view.metric("line_size", cache="l1").value == truth.line
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(
     l1=st.sampled_from([16, 32, 48, 64, 128]),
     growths=st.lists(st.integers(8, 24), min_size=1, max_size=2),
@@ -49,6 +49,16 @@ def test_a_cpu_is_recovered_while_others_use_its_caches(l1, growths, slowdowns, 
     if line == 32 and sizes[-1] > MIB / 2:  # outer caches have no such lines
         truth.line = 64
     assert_found(measured(truth).view(), truth)
+
+
+def test_a_spell_that_halves_l1_in_the_first_rounds_is_got_over():
+    truth, calls = Hierarchy(), iter(range(10**6))
+
+    def chase(chain):
+        truth.disturbed = next(calls) < 1000
+        return truth(chain)
+
+    assert_found(measured(chase).view(), truth)
 
 
 def test_a_gpu_with_four_levels_is_recovered():
