@@ -1,5 +1,6 @@
 """`python -m bench blas`: the file and the CSV tables of green-computing-benchmarks."""
 
+import os
 import re
 from datetime import datetime
 from pathlib import Path
@@ -48,7 +49,7 @@ def blas(
         return
     flags = {
         "libraries": library and _library_names(library),
-        "threads": threads and _threads(threads),
+        "threads": None if threads is None else _threads(threads),
         "energy_seconds": energy_seconds,
         "naive_compiler": naive_compiler,
         "naive_flags": naive_flags,
@@ -86,9 +87,7 @@ def _read(config: Path) -> dict[str, Any]:
 
 def _library_names(typed: list[str]) -> list[str]:
     """A comma parts names, unless it is in the path of a file."""
-    lists = (
-        [each] if Path(each).name and Path(each).exists() else each.split(",") for each in typed
-    )
+    lists = ([each] if os.path.isfile(each) else each.split(",") for each in typed)  # noqa: PTH113
     if names := [name.strip() for each in lists for name in each if name.strip()]:
         return names
     raise RequestError("--library is empty. Give a name from --list, or a path.")

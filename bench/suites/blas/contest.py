@@ -24,7 +24,8 @@ RESIDUALS_FILE = "residuals.json.gz"
 TOO_SLOW = "Not run:"  # opens the reason of a size that a slow library does not reach
 
 _CLOSE_RIVAL = 1.5  # times as slow
-_FORECAST_SLACK = 2.0  # by which a real call may pass the limit that its forecast kept
+_TELLING_FLOPS = 1e7  # a smaller problem's rate is that of starting threads
+_FORECAST_SLACK = 1.5  # by which a real call may pass the limit that its forecast kept
 _USUAL = Stopping(seconds=0.025, min_samples=8, max_samples=200, warm_ups=0)
 _QUICK = replace(_USUAL, tolerance=0.03, seconds=0.015, min_samples=stats.MIN_SAMPLES)
 
@@ -144,8 +145,9 @@ class Contest:
                 f"its result is wrong, with a residual of {residual:.3g} times the rounding error"
             )
         self.checked.append((_params(problem, contender), float(f"{residual:.3g}")))
-        seconds, key = max(min(samples.values), 1e-12), (contender.name, problem.name)
-        self._best_rates[key] = max(self._best_rates[key], problem.flops / seconds)
+        if problem.flops >= _TELLING_FLOPS:
+            key, rate = (contender.name, problem.name), problem.flops / min(samples.values)
+            self._best_rates[key] = max(self._best_rates[key], rate)
         watts = joules = None
         if self.meter and task.energy:
             watts, joules = _energy(self.meter, contender, samples)
