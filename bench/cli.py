@@ -7,7 +7,7 @@ import typer
 
 from bench import suites
 from bench.errors import exit_on_error
-from bench.suites import commands, doctor
+from bench.suites import commands, doctor, node
 
 
 def main() -> None:
@@ -30,5 +30,6 @@ def main() -> None:
         offered |= suites.load(name).commands
     for name, command in offered.items():
         app.command(name)(command)
+    app.command(hidden=True)(node.node)
     with exit_on_error():
         app()

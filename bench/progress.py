@@ -18,14 +18,6 @@ def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def parse(line: str) -> tuple[float, str, float | None] | None:
-    """The arguments of `update`, if a child's line of stderr holds them."""
-    if not line.startswith(_JSON_PREFIX):
-        return None
-    share, label, seconds_left = json.loads(line.removeprefix(_JSON_PREFIX))
-    return share, label, seconds_left
-
-
 class Display:
     """While it is open, lines printed to stderr appear above the bar."""
 
@@ -56,6 +48,13 @@ class Display:
 
     def say(self, text: str) -> None:
         say(text)
+
+    def relay(self, line: str) -> None:
+        """A line of a child's stderr: its progress, or what it says."""
+        if line.startswith(_JSON_PREFIX):
+            self.update(*json.loads(line.removeprefix(_JSON_PREFIX)))
+        else:
+            self.say(line)
 
     def update(self, share: float, label: str, seconds_left: float | None = None) -> None:
         text = label if seconds_left is None else f"{label}, about {seconds_left:.0f} s left"

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,11 +20,12 @@ from bench.errors import RequestError, exit_on_error, suggestion
 from bench.paths import IN_CHECKOUT, ROOT
 
 if TYPE_CHECKING:
-    from bench.appliance.request import Finished
+    from bench.appliance.request import Finished, Request
 
 namespace = Collection()
 program = Program(name="Siliscope", binary="siliscope", namespace=namespace, version=__version__)
 
+_WEEK_MINUTES = 7 * 24 * 60
 _HELP = {
     "arch": "auto, cpu, opencl, or a GPU's such as sm_90 or gfx90a.",
     "suites": "A list such as topology,pcie; default: all.",
@@ -89,6 +91,36 @@ def _required(what: str, typed: str) -> str:
     return typed
 
 
+def _request(
+    arch: str,
+    suites: str,
+    quick: bool,
+    config: str,
+    seed: str,
+    time_limit: str,
+    out: str,
+    native: bool,
+    locked: bool,
+    image: str,
+    base: str,
+) -> "Request":
+    from bench.appliance.request import Request
+
+    return Request(
+        arch=architectures.parse(arch),
+        suites=suites,
+        quick=quick,
+        config=_path(config),
+        seed=_whole("seed", seed),
+        time_limit=_positive("time-limit", time_limit, 1, 1e6),
+        out=_path(out),
+        native=native,
+        locked=locked,
+        image=image or None,
+        base=base or None,
+    )
+
+
 def _conclude(finished: "Finished") -> int:
     from bench.publish import summary
     from bench.results import store
@@ -117,23 +149,16 @@ def run(
 ) -> int:
     """Build the image if needed, measure this machine, and print a summary."""
     from bench.appliance import launch
-    from bench.appliance.request import Request
     from bench.progress import Display
 
-    request = Request(
-        arch=architectures.parse(arch),
-        suites=suites,
-        quick=quick,
-        config=_path(config),
+    if device.lower() == "all":
+        raise RequestError(
+            "A run measures one device. `invoke fleet` covers all of this machine's."
+        )
+    request = replace(
+        _request(arch, suites, quick, config, seed, time_limit, out, native, locked, image, base),
         device=_whole("device", device),
-        seed=_whole("seed", seed),
-        time_limit=_positive("time-limit", time_limit, 1, 1e6),
-        out=_path(out),
-        native=native,
-        locked=locked,
         host=host or None,
-        image=image or None,
-        base=base or None,
     )
     return _conclude(launch.measure(request, Display()))
 
@@ -145,6 +170,68 @@ def collect(_: Context, name: str = "", host: str = "", out: str = "") -> int:
     from bench.progress import Display
 
     return _conclude(launch.collect(name or None, host or None, _path(out), Display()))
+
+
+@_task(
+    hosts="A file with a host on each line. With neither this nor --slurm: this machine.",
+    slurm="Submit a job for each node to Slurm.",
+    partition="Slurm's partition.",
+    nodes="How many of its nodes, or which, as in gpu[01-16]; default: all.",
+    gpus="The GPUs to ask Slurm for on each node, as in 8 or h100:8.",
+    account="Slurm's account.",
+    exclusive="Ask Slurm for whole nodes.",
+    device="all, or which of each node's GPUs; default: all.",
+    image="A ready image; with --slurm, a .sif or a file of `build --export`.",
+    python="On --native hosts, a Python that has the dependencies; default: install the lock.",
+    expect="A TOML file of what each node must have and reach.",
+    against="A published run that like devices must come up to.",
+    soak="Then load all of a node's devices together for this many minutes.",
+    node_minutes="After these, beyond the soak, a node is out of time; default: 120.",
+    out="The fleet's folder. Giving it again does only what is missing.",
+)
+def fleet(
+    _: Context,
+    hosts: str = "",
+    slurm: bool = False,
+    partition: str = "",
+    nodes: str = "",
+    gpus: str = "",
+    account: str = "",
+    exclusive: bool = False,
+    arch: str = "auto",
+    suites: str = "",
+    quick: bool = False,
+    config: str = "",
+    device: str = "all",
+    native: bool = False,
+    locked: bool = False,
+    python: str = "",
+    image: str = "",
+    base: str = "",
+    seed: str = "1",
+    time_limit: str = "",
+    expect: str = "",
+    against: str = "",
+    soak: str = "",
+    node_minutes: str = "",
+    out: str = "",
+) -> int:
+    """Make the same run on many machines, and say which of them stand out."""
+    from bench.appliance.fleet import command
+    from bench.appliance.fleet.through_slurm import Allocation
+    from bench.appliance.fleet.transport import Order
+
+    allocation = Allocation(partition, nodes, gpus, account, exclusive)
+    if (slurm and hosts) or (not slurm and allocation != Allocation()):
+        raise RequestError("Give either --hosts, or --slurm with the flags that are Slurm's.")
+    order = Order(
+        _request(arch, suites, quick, config, seed, time_limit, out, native, locked, image, base),
+        device="all" if device.lower() == "all" else str(_whole("device", device)),
+        soak_minutes=_positive("soak", soak, 0.01, _WEEK_MINUTES) or 0,
+        node_minutes=_positive("node-minutes", node_minutes, 0.01, _WEEK_MINUTES) or 120,
+    )
+    where = allocation if slurm else _path(hosts)
+    return command.run(order, where, python or None, _path(expect), against)
 
 
 @_task(
@@ -240,11 +327,15 @@ def publish(_: Context, run: str = "", results: str = "", supersedes: str = "") 
     """Check a run and add it to the published ones."""
     from bench.progress import say
     from bench.results import catalogue, sources
+    from bench.results.fleet import formats
 
     if not (results or IN_CHECKOUT):
         raise RequestError("Outside a checkout, name the folder to publish to with --results.")
     folder, into = sources.locate(_required("a run", run)), _path(results) or catalogue.PUBLISHED
-    target, notes = catalogue.publish(folder, into, supersedes or None)
+    if (folder / formats.INDEX).exists():
+        target, notes = catalogue.publish_fleet(folder, into), list[str]()
+    else:
+        target, notes = catalogue.publish(folder, into, supersedes or None)
     for note in notes:
         say(f"Note: {note}.")
     print(target)

@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from bench.devices import discovery
 from bench.errors import RequestError
+from tests.project import Project
 
 ROOT = Path(__file__).parent.parent
 
@@ -50,6 +51,11 @@ def bench(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
 
 
 def _search_path():

@@ -7,8 +7,6 @@ works like a local one. The container does not depend on this process, and outli
 import queue
 import secrets
 import shlex
-import tarfile
-import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -22,43 +20,58 @@ from bench.appliance import images, passthrough
 from bench.appliance.engine import Engine, LinkDown, translated
 from bench.appliance.passthrough import Card
 from bench.appliance.request import Finished, Request
-from bench.appliance.software import tar_of
+from bench.appliance.software import files_of, tar_of
 from bench.devices.discovery import EXPECTED_VARIABLE
 from bench.devices.target import slot_of
 from bench.errors import INTERRUPTED, RequestError
-from bench.paths import write_atomically
 from bench.progress import Display
 from bench.results import store
 
 LABEL = "siliscope.run"
 CACHE_VOLUME = "siliscope-cache"
-_RESULTS = "/tmp/run"
-_STOP_SECONDS = 20
+INPUTS, RESULTS = "/tmp", "/tmp/run"
+STOP_SECONDS = 20
 _QUIET_SECONDS, _PING_SECONDS = 30, 30
 
 
-def start(engine: Engine, image: Any, request: Request, card: Card | None) -> Any:
+def start_run(engine: Engine, image: Any, request: Request, card: Card | None) -> Any:
     arch = "opencl" if request.arch == "opencl" else card.arch if card else "cpu"
-    variables = {
-        "HOME": "/tmp",
-        "XDG_CACHE_HOME": "/cache",
-        progress.JSON_VARIABLE: "1",
-        provenance.IMAGE_VARIABLE: msgspec.json.encode(images.describe(image)).decode(),
-    } | ({EXPECTED_VARIABLE: slot_of(card.pci_address)} if card else {})
+    arguments = ["run", *request.flags(INPUTS, arch, 0, RESULTS), "--no-report"]
+    expected = {EXPECTED_VARIABLE: slot_of(card.pci_address)} if card else {}
+    return start(
+        engine, image, arguments, request.inputs(), [card] if card else [], LABEL, expected
+    )
+
+
+def start(
+    engine: Engine,
+    image: Any,
+    arguments: list[str],
+    inputs: dict[str, bytes],
+    cards: list[Card],
+    label: str,
+    variables: dict[str, str] | None = None,
+) -> Any:
     container = engine.client.containers.create(
         image.id,
-        [*request.arguments("/tmp", arch, 0, _RESULTS), "--no-report"],
+        arguments,
         entrypoint=["python3", "-m", "bench"],
         name=f"siliscope-{secrets.token_hex(4)}",
-        labels=[LABEL],
-        environment=variables,
+        labels=[label],
+        environment={
+            "HOME": "/tmp",
+            "XDG_CACHE_HOME": "/cache",
+            progress.JSON_VARIABLE: "1",
+            provenance.IMAGE_VARIABLE: msgspec.json.encode(images.describe(image)).decode(),
+        }
+        | (variables or {}),
         working_dir="/tmp",
         volumes=[f"{CACHE_VOLUME}:/cache"],
-        **passthrough.arguments(engine, card),
+        **passthrough.arguments(engine, cards),
     )
     try:
-        if inputs := request.inputs():
-            container.put_archive("/tmp", tar_of(inputs))
+        if inputs:
+            container.put_archive(INPUTS, tar_of(inputs))
         container.start()
     except BaseException:
         container.remove(force=True)
@@ -66,9 +79,9 @@ def start(engine: Engine, image: Any, request: Request, card: Card | None) -> An
     return container
 
 
-def waiting(engine: Engine) -> list[Any]:
+def waiting(engine: Engine, label: str = LABEL) -> list[Any]:
     """The runs that have not been collected."""
-    return list(engine.client.containers.list(all=True, filters={"label": LABEL}))
+    return list(engine.client.containers.list(all=True, filters={"label": label}))
 
 
 def finish(engine: Engine, container: Any, out: Path | None, display: Display) -> Finished:
@@ -77,8 +90,9 @@ def finish(engine: Engine, container: Any, out: Path | None, display: Display) -
     later += "" if engine.is_local else f" --host {shlex.quote(engine.url)}"
     try:
         with translated(engine):
-            status = _follow(container, display)
-            folder = _collect(container, out)
+            status = follow(container, display)
+            files = fetch(container)
+            folder = store.save_collected(files, out) if store.RECORD in files else None
             container.remove()
     except LinkDown as error:
         raise LinkDown(f"{error} The run goes on there; fetch it with `{later}`.") from None
@@ -87,21 +101,18 @@ def finish(engine: Engine, container: Any, out: Path | None, display: Display) -
     return Finished(status, folder)
 
 
-def _follow(container: Any, display: Display) -> int:
+def follow(container: Any, display: Display) -> int:
     try:
         for line in _lines(container):
-            if update := progress.parse(line):
-                display.update(*update)
-            else:
-                display.say(line)
+            display.relay(line)
     except KeyboardInterrupt:
         display.say("Stopping the container; finished suites are kept.")
-        container.stop(timeout=_STOP_SECONDS)
+        container.stop(timeout=STOP_SECONDS)
         return INTERRUPTED
     container.reload()
     if container.status == "running":  # the log ended, and the run did not
         try:
-            container.wait(timeout=_STOP_SECONDS)
+            container.wait(timeout=STOP_SECONDS)
         except OSError:
             raise ConnectionError from None
         container.reload()
@@ -156,34 +167,11 @@ def _ping(container: Any) -> None:
     answered.result(_PING_SECONDS)
 
 
-def _collect(container: Any, out: Path | None) -> Path | None:
+def fetch(container: Any) -> dict[str, bytes]:
     from docker.errors import NotFound
 
     try:
-        chunks, _ = container.get_archive(_RESULTS)
+        chunks, _ = container.get_archive(RESULTS)
     except NotFound:
-        return None
-    with tempfile.SpooledTemporaryFile(2**28) as content:
-        for chunk in chunks:
-            content.write(chunk)
-        content.seek(0)
-        with tarfile.open(fileobj=content) as archive:
-            files = {
-                member.name.partition("/")[2]: file.read()
-                for member in archive
-                if member.isreg() and (file := archive.extractfile(member))
-            }
-    return save(files, out) if store.RECORD in files else None
-
-
-def save(files: dict[str, bytes], out: Path | None) -> Path:
-    """Write a run that came from another machine, as this user's files, inside its folder."""
-    record = store.decode(files[store.RECORD], "The collected record")
-    folder = out or Path("runs") / record.id
-    for name, content in files.items():
-        if name == store.RAW_INDEX:
-            write_atomically(folder / name, content)
-        elif name.startswith("raw/") and not name.endswith(".tmp"):
-            write_atomically(store.raw_path(folder, name.removeprefix("raw/")), content)
-    write_atomically(folder / store.RECORD, files[store.RECORD])
-    return folder
+        return {}
+    return {name.partition("/")[2]: data for name, data in files_of(b"".join(chunks)).items()}

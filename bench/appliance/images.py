@@ -154,7 +154,7 @@ def load(engine: Engine, archive: IO[bytes]) -> Any:
         raise RequestError(f"The image did not load. {explain(str(error))}") from None
 
 
-def export(image: Any, path: Path, named: bool = True) -> None:
+def export(image: Any, path: Path, named: bool | str = True) -> None:
     """An archive for `docker load`, and for `apptainer build X.sif docker-archive:FILE`."""
     draft = writable_folder(path.parent) / f".{path.name}.part"
     try:

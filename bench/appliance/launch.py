@@ -19,7 +19,7 @@ from bench.results import store
 
 
 def measure(request: Request, display: Display) -> Finished:
-    chosen = _engine_for(request, display)
+    chosen = engine_for(request, display)
     writable_folder(
         request.out.parent if request.out else Path("runs"), "Choose another with --out."
     )
@@ -47,7 +47,7 @@ def hardware(request: Request) -> tuple[str, str | None]:
     return target.arch, target.name
 
 
-def _engine_for(request: Request, display: Display) -> Engine | None:
+def engine_for(request: Request, display: Display) -> Engine | None:
     if request.native or request.locked:
         if request.host or request.image:
             raise RequestError("--native and --locked use no engine: leave out --host and --image.")
@@ -76,13 +76,17 @@ def _survey(chosen: Engine, request: Request, display: Display) -> survey.Survey
     return survey.Survey(chosen, images.any_with_a_shell(chosen, small, display))
 
 
-def _card(chosen: Engine, request: Request, display: Display) -> Card | None:
+def cards_of(chosen: Engine, request: Request, display: Display) -> list[Card]:
     if chosen.version.get("Arch") != "amd64":
         raise RequestError(
             f"The engine at {chosen.url} runs on {chosen.version.get('Arch')}, and the images are "
             "for x86-64. Install Siliscope on that machine, and use --native there."
         )
-    cards = [] if request.arch == "cpu" else _survey(chosen, request, display).cards(request.arch)
+    return [] if request.arch == "cpu" else _survey(chosen, request, display).cards(request.arch)
+
+
+def _card(chosen: Engine, request: Request, display: Display) -> Card | None:
+    cards = cards_of(chosen, request, display)
     return survey.choose(cards, request.arch, request.device) if cards else None
 
 
@@ -104,7 +108,7 @@ def _in_container(
     chosen: Engine, request: Request, card: Card | None, display: Display
 ) -> Finished:
     image = _image(chosen, request, card, display)
-    running = container.start(chosen, image, request, card)
+    running = container.start_run(chosen, image, request, card)
     name = next(iter(image.tags), image.short_id)
     display.say(f"Running in {name} on {chosen.name}, as the container {running.name}.")
     return container.finish(chosen, running, request.out, display)

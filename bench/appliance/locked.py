@@ -30,15 +30,22 @@ def environment(software: Software, lock: str, display: Display) -> tuple[Path, 
     """The locked Python, installed if need be, and the variables that the image would set."""
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         raise RequestError("The locks are for Linux on x86-64. Leave --locked out here.")
-    source, lock_hash = software.unpack(), software.lock_hash(lock)
-    prefix = cache_folder("environments") / f"{lock}-{lock_hash[:12]}"
+    prefix = cache_folder("environments") / prefix_name(software, lock)
     _install_once(software, lock, prefix, display)
-    image = Image(lock=lock, lock_hash=lock_hash)
-    return prefix / "bin/python3", os.environ | {
-        "PATH": f"{prefix}/bin{os.pathsep}{os.environ.get('PATH', '')}",
-        "CONDA_PREFIX": str(prefix),
-        "OCL_ICD_VENDORS": str(prefix / "etc/OpenCL/vendors"),
-        "PYTHONPATH": str(source),
+    path = f"{prefix}/bin{os.pathsep}{os.environ.get('PATH', '')}"
+    own = {"PATH": path, "PYTHONPATH": str(software.unpack())}
+    return prefix / "bin/python3", os.environ | variables_of(software, lock, str(prefix)) | own
+
+
+def prefix_name(software: Software, lock: str) -> str:
+    return f"{lock}-{software.lock_hash(lock)[:12]}"
+
+
+def variables_of(software: Software, lock: str, prefix: str) -> dict[str, str]:
+    image = Image(lock=lock, lock_hash=software.lock_hash(lock))
+    return {
+        "CONDA_PREFIX": prefix,
+        "OCL_ICD_VENDORS": f"{prefix}/etc/OpenCL/vendors",
         "PYTHONNOUSERSITE": "1",
         provenance.IMAGE_VARIABLE: msgspec.json.encode(image).decode(),
     }
@@ -60,7 +67,7 @@ def _install(software: Software, lock: str, prefix: Path, display: Display) -> N
     free = shutil.disk_usage(prefix.parent).free
     cost = affordable(software.download_bytes(lock), free, "Set SILISCOPE_CACHE to a larger disk.")
     display.say(f"Installing the lock {lock} into {prefix}: {cost}.")
-    downloads = _fetch_installer(software)
+    downloads = fetch_installer(software)
     variables = os.environ | {"DOWNLOADS": str(downloads), "MICROMAMBA": str(downloads / "mamba")}
     for part in dict.fromkeys(["cpu", lock]):
         command = ["sh", str(software.unpack() / "locks/install.sh"), str(prefix), part]
@@ -72,7 +79,7 @@ def _install(software: Software, lock: str, prefix: Path, display: Display) -> N
             )
 
 
-def _fetch_installer(software: Software) -> Path:
+def fetch_installer(software: Software) -> Path:
     """install.sh checks these files' hashes before it runs anything of them."""
     listing = software.files["locks/installer.txt"]
     folder = cache_folder("installer") / provenance.digest({"": listing})[:12]

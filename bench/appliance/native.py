@@ -33,9 +33,9 @@ def _arguments(request: Request) -> Iterator[list[str]]:
         for name, content in request.inputs().items():
             Path(folder, name).write_bytes(content)
         out = str(request.out) if request.out else None
-        arguments = request.arguments(folder, request.arch, request.device, out)
+        flags = request.flags(folder, request.arch, request.device, out)
         # The user's own file is named, so that messages name it too.
-        yield [*arguments, *[f"--config={request.config}"] * bool(request.config)]
+        yield ["run", *flags, *[f"--config={request.config}"] * bool(request.config)]
 
 
 def check(request: Request) -> list[str]:
@@ -48,17 +48,18 @@ def check(request: Request) -> list[str]:
     return done.stdout.splitlines()
 
 
-def run(request: Request, display: Display) -> Finished:
+def interpreter(request: Request, display: Display) -> tuple[Path, dict[str, str]]:
+    """The Python that measures, and its variables."""
     if request.locked:
-        check(request)
-        software = request.software or Software.current()
+        check(request)  # a slip in the flags should not cost an installation
         lock = request.lock or locked.lock_here(request.arch, request.device)
-        python, variables = locked.environment(software, lock, display)
-    else:
-        python = Path(sys.executable)
-        variables = bench_variables(
-            request.software.unpack() if request.software else PACKAGE.parent
-        )
+        return locked.environment(request.software or Software.current(), lock, display)
+    source = request.software.unpack() if request.software else PACKAGE.parent
+    return Path(sys.executable), bench_variables(source)
+
+
+def run(request: Request, display: Display) -> Finished:
+    python, variables = interpreter(request, display)
     with _arguments(request) as arguments:
         status, printed = wait([*bench_command(python), *arguments, "--no-report"], variables)
     folder = Path(printed.removesuffix("\n")) if printed else None
@@ -67,12 +68,12 @@ def run(request: Request, display: Display) -> Finished:
 
 def wait(command: list[str], variables: dict[str, str]) -> tuple[int, str]:
     """Its own session keeps a terminal's Ctrl-C from reaching the child twice."""
-    child = subprocess.Popen(
+    with subprocess.Popen(
         command, env=variables, stdout=subprocess.PIPE, text=True, start_new_session=True
-    )
-    while True:
-        try:
-            printed, _ = child.communicate()
-            return (child.returncode if child.returncode >= 0 else 3), printed
-        except KeyboardInterrupt:
-            child.send_signal(signal.SIGTERM)
+    ) as child:
+        while child.returncode is None:
+            try:
+                child.wait()  # all that it prints is a path, which the pipe can hold
+            except KeyboardInterrupt:
+                child.send_signal(signal.SIGTERM)
+        return (child.returncode if child.returncode >= 0 else 3), child.communicate()[0]

@@ -1,5 +1,6 @@
 """The arguments that hand a GPU to a container, with no privilege beyond it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,29 +26,31 @@ class Card:
     groups: tuple[int, ...] = ()  # that own AMD's nodes; the image knows no group "render"
 
 
-def nvidia(engine: Engine, selector: str) -> dict[str, Any]:
+def nvidia(engine: Engine, selectors: list[str]) -> dict[str, Any]:
     from docker.types import DeviceRequest
 
-    name = f"nvidia.com/gpu={selector}"
+    names = [f"nvidia.com/gpu={selector}" for selector in selectors]
     if engine.is_podman:
-        return {"devices": [name]}
+        return {"devices": names}
     if engine.uses_cdi:
-        return {"device_requests": [DeviceRequest(driver="cdi", device_ids=[name])]}
-    chosen: dict[str, Any] = {"count": -1} if selector == "all" else {"device_ids": [selector]}
+        return {"device_requests": [DeviceRequest(driver="cdi", device_ids=names)]}
+    chosen: dict[str, Any] = {"count": -1} if selectors == ["all"] else {"device_ids": selectors}
     capabilities = [["gpu", "compute", "utility"]]
     return {"device_requests": [DeviceRequest(capabilities=capabilities, **chosen)]}
 
 
-def amd(render_node: str, groups: tuple[int, ...] = ()) -> dict[str, Any]:
+def amd(render_nodes: list[str], groups: Iterable[int] = ()) -> dict[str, Any]:
     return {
-        "devices": [f"{node}:{node}:rw" for node in ("/dev/kfd", render_node)],
-        "group_add": [str(group) for group in groups],
+        "devices": [f"{node}:{node}:rw" for node in ("/dev/kfd", *render_nodes)],
+        "group_add": [str(group) for group in sorted(set(groups))],
     }
 
 
-def arguments(engine: Engine, card: Card | None) -> dict[str, Any]:
-    if card is None:
+def arguments(engine: Engine, cards: list[Card]) -> dict[str, Any]:
+    """The cards are of one vendor."""
+    if not cards:
         return ISOLATED
-    if card.arch.startswith("gfx"):
-        return ISOLATED | amd(card.selector, card.groups)
-    return ISOLATED | nvidia(engine, card.selector)
+    selectors = [card.selector for card in cards]
+    if cards[0].arch.startswith("gfx"):
+        return ISOLATED | amd(selectors, (group for card in cards for group in card.groups))
+    return ISOLATED | nvidia(engine, selectors)

@@ -30,13 +30,13 @@ class Request:
     software: Software | None = None  # None is the running one
 
     def inputs(self) -> dict[str, bytes]:
-        """The files that `arguments` names."""
+        """The files that `flags` names."""
         if self.replay:
             return {"replay.json": msgspec.json.encode(self.replay)}
         return {"config.toml": read_limited(self.config)} if self.config else {}
 
-    def arguments(self, inputs: str, arch: str, device: int, out: str | None) -> list[str]:
-        """For `python -m bench`, with `inputs` the folder that holds those files."""
+    def flags(self, inputs: str, arch: str, device: int | str, out: str | None) -> list[str]:
+        """For `python -m bench run` or `node`, with `inputs` the folder that holds those files."""
         values = {
             "arch": arch,
             "device": device,
@@ -47,7 +47,7 @@ class Request:
             **{name.partition(".")[0]: f"{inputs}/{name}" for name in self.inputs()},
         }
         flags = [f"--{name}={value}" for name, value in values.items() if value is not None]
-        return ["run", *flags, *["--quick"] * self.quick]
+        return [*flags, *["--quick"] * self.quick]
 
 
 @dataclass(frozen=True)

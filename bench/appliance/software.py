@@ -52,6 +52,12 @@ def tar_of(files: dict[str, bytes]) -> bytes:
     return content.getvalue()
 
 
+def files_of(tar: bytes) -> dict[str, bytes]:
+    """Its plain files. Nothing is written, so a link or an odd name leads nowhere."""
+    with tarfile.open(fileobj=io.BytesIO(tar)) as archive:
+        return {m.name: f.read() for m in archive if m.isreg() and (f := archive.extractfile(m))}
+
+
 @dataclass(frozen=True)
 class Software:
     files: dict[str, bytes]
@@ -74,9 +80,7 @@ class Software:
             content = subprocess.run(command, capture_output=True, check=True).stdout
         except (OSError, subprocess.CalledProcessError):
             return None
-        with tarfile.open(fileobj=io.BytesIO(content)) as archive:
-            files = {m.name: file.read() for m in archive if (file := archive.extractfile(m))}
-        return cls(files, Origin(commit, modified=False))
+        return cls(files_of(content), Origin(commit, modified=False))
 
     @cached_property
     def source_hash(self) -> str:

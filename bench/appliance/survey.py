@@ -13,7 +13,7 @@ from bench.errors import RequestError
 
 _FIRST_CUDA_12_DRIVER, _FIRST_CUDA_13_DRIVER = 525, 580
 _PCI = "for d in /sys/bus/pci/devices/*; do read v <$d/vendor; read c <$d/class; echo $v $c; done"
-_NVIDIA = (
+NVIDIA_QUERY = (
     "nvidia-smi --format=csv,noheader --query-gpu=index,uuid,pci.bus_id,compute_cap,"
     "driver_version,name"
 )
@@ -59,7 +59,7 @@ class Survey:
         return self._amd() if any(line.startswith(accelerators) for line in found) else []
 
     def _nvidia(self) -> list[Card]:
-        cards = parse_nvidia(self._ask(_NVIDIA, passthrough.nvidia(self._engine, "all")))
+        cards = parse_nvidia(self._ask(NVIDIA_QUERY, passthrough.nvidia(self._engine, ["all"])))
         if not cards:
             raise RequestError(
                 "The engine took the request for a GPU, yet nvidia-smi lists none in the "
@@ -68,7 +68,7 @@ class Survey:
         return self._visible(cards, "CUDA_VISIBLE_DEVICES")
 
     def _amd(self) -> list[Card]:
-        cards = parse_amd(self._ask(_AMD, passthrough.amd("/dev/dri")))
+        cards = parse_amd(self._ask(_AMD, passthrough.amd(["/dev/dri"])))
         hip = "HIP" if "HIP_VISIBLE_DEVICES" in os.environ else "CUDA"
         return self._visible(self._visible(cards, "ROCR_VISIBLE_DEVICES"), f"{hip}_VISIBLE_DEVICES")
 

@@ -48,15 +48,18 @@ def choose(found: Sequence[Chosen], arch: str, index: int) -> Chosen:
     return found[index]
 
 
+def candidates(arch: str) -> list[Target]:
+    """The devices that --device chooses among."""
+    if arch == "cpu":
+        return [cpu()]
+    if arch == "opencl":
+        return _opencl_cards()
+    return gpus(arch) or ((_opencl_cards() or [cpu()]) if arch == "auto" else [])
+
+
 def find(arch: str, index: int) -> Target:
     arch = architectures.parse(arch)
-    if arch == "cpu":
-        found = [cpu()]
-    elif arch == "opencl":
-        found = _opencl_cards()
-    else:
-        found = gpus(arch) or (_opencl_cards() if arch == "auto" else [])
-    return choose(found or [cpu()] * (arch == "auto"), arch, index)
+    return choose(candidates(arch), arch, index)
 
 
 def _opencl_cards() -> list[Target]:

@@ -41,6 +41,7 @@ def sample(
     timers: Mapping[Label, Timer], rule: Stopping, clock: Callable[[], float] = time.perf_counter
 ) -> dict[Label, Samples]:
     """The timers take turns, each round led by the next, so that drift favours none."""
+    stats.median([0.0])  # loads SciPy now, and not between two samples
     began, warmed = clock(), 0
     while warmed < rule.warm_ups or clock() - began < rule.warm_up_seconds:
         for timer in timers.values():

@@ -68,11 +68,11 @@ def environment_facts(record: Record) -> dict[str, str]:
     facts |= environment.software
     for suite, result in record.suites.items():
         if result.conditions:
-            facts[f"GPU during {suite}"] = _conditions(result.conditions)
+            facts[f"GPU during {suite}"] = conditions_text(result.conditions)
     return {name: value for name, value in facts.items() if value}
 
 
-def _conditions(seen: Conditions) -> str:
+def conditions_text(seen: Conditions) -> str:
     parts = []
     if seen.clock_hz:
         parts.append(" to ".join(dict.fromkeys(units.quantity(hz, "Hz") for hz in seen.clock_hz)))

@@ -9,11 +9,13 @@ import msgspec
 from bench.errors import RequestError, suggestion
 from bench.paths import ROOT, writable_folder, write_atomically
 from bench.results import store
+from bench.results.fleet import formats
 from bench.results.privacy import anonymous
-from bench.results.record import Record
+from bench.results.record import Record, RunId
 
 PUBLISHED = ROOT / "site" / "results"
 MAX_RUN_BYTES = 64 * 2**20
+_FLEETS = "fleets"
 
 
 def folders(results: Path = PUBLISHED) -> dict[str, Path]:
@@ -26,6 +28,35 @@ def load(folder: Path) -> Record:
     if record.id != folder.name:
         raise RequestError(f"{folder} holds the run {record.id}. Add runs with `invoke publish`.")
     return record
+
+
+class _Correction(msgspec.Struct):
+    supersedes: RunId | None = None
+
+
+def corrections(results: Path) -> dict[str, str]:
+    """For each superseded run, the id of the run that corrects it."""
+    paths = {name: folder / store.RECORD for name, folder in folders(results).items()}
+    found = {store.read(path, _Correction).supersedes: name for name, path in paths.items()}
+    return {old: new for old, new in found.items() if old}
+
+
+def fleets(results: Path) -> list[formats.Report]:
+    paths = sorted((results / _FLEETS).glob("*.json"))
+    return [store.read(path, formats.Report).anonymised() for path in paths]
+
+
+def publish_fleet(folder: Path, results: Path) -> Path:
+    fleet = store.read(folder / formats.REPORT, formats.Report).anonymised()
+    if fleet.emulated:
+        raise RequestError(f"{fleet.id} was measured under emulation, and cannot be published.")
+    target = results / _FLEETS / f"{fleet.id}.json"
+    if target.exists() and store.read(target, formats.Report) != fleet:
+        raise RequestError(
+            f"{fleet.id} is already published with other content, and never changes."
+        )
+    store.write(target, fleet)
+    return target
 
 
 def nearest(record: Record, results: Path = PUBLISHED) -> Record | None:

@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from bench.results.estimate import Estimate
 
@@ -16,6 +15,8 @@ MIN_SAMPLES = 6
 @cache
 def _ranks(count: int, share: float) -> tuple[int, int]:
     """The order statistics that enclose a quantile with 95% confidence, whatever the shape."""
+    from scipy import special  # a process that samples nothing need not wait for it
+
     below = special.bdtr(np.arange(count + 1), count, share)
     low = int(np.searchsorted(below, 0.025, side="right")) - 1
     return max(low, 0), min(int(np.searchsorted(below, 0.975)), count - 1)
@@ -42,6 +43,8 @@ def median(samples: ArrayLike) -> Estimate:
 
 
 def mean(samples: ArrayLike) -> Estimate:
+    from scipy import special
+
     values = np.asarray(samples, dtype=float).ravel()
     if values.size < 2:
         return Estimate.unknown("fewer than two samples")

@@ -2,9 +2,10 @@
 
 import hashlib
 import re
+import tomllib
 from collections import Counter
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -16,6 +17,7 @@ from bench.results.view import label
 RECORD = "run.json"
 RAW_INDEX = "raw/index.json"
 MAX_FILE_BYTES = 64 * 2**20
+MAX_TYPED_BYTES = 2**20
 _RAW_PATH = re.compile(r"[a-z0-9_]+(/\w[\w .+-]{0,120})+", re.ASCII)
 
 Stored = TypeVar("Stored")
@@ -34,6 +36,32 @@ def read_limited(path: Path) -> bytes:
     if len(content) > MAX_FILE_BYTES:
         raise RequestError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
     return content
+
+
+def read_typed(path: Path) -> str:
+    """A file that people write: a configuration, a list of hosts."""
+    content = read_limited(path)
+    if len(content) > MAX_TYPED_BYTES:
+        raise RequestError(f"{path} is larger than the limit of 1 MiB for such a file.")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise RequestError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_typed(path))
+    except (ValueError, RecursionError) as error:
+        raise RequestError(f"{path} is not valid TOML: {error}.") from None
+
+
+def read(path: Path, kind: type[Stored]) -> Stored:
+    return decode_versioned(read_limited(path), kind, str(path))
+
+
+def write(path: Path, content: msgspec.Struct) -> None:
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(content), indent=1) + b"\n")
 
 
 def load(path: Path) -> Record:
@@ -101,7 +129,7 @@ def save(record: Record, folder: Path) -> None:
 
 def raw_files(folder: Path) -> list[RawFile]:
     path = folder / RAW_INDEX
-    return decode_versioned(read_limited(path), RawIndex, str(path)).files if path.exists() else []
+    return read(path, RawIndex).files if path.exists() else []
 
 
 def raw_path(folder: Path, name: str) -> Path:
@@ -123,5 +151,17 @@ def save_raw(folder: Path, suite: str, name: str, about: str, content: bytes) ->
     file = RawFile(f"{suite}/{name}", suite, about, hashlib.sha256(content).hexdigest())
     write_atomically(raw_path(folder, file.path), content)
     files = [each for each in raw_files(folder) if each.path != file.path] + [file]
-    index = msgspec.json.encode(RawIndex(format=1, files=files))
-    write_atomically(folder / RAW_INDEX, msgspec.json.format(index, indent=1) + b"\n")
+    write(folder / RAW_INDEX, RawIndex(format=1, files=files))
+
+
+def save_collected(files: dict[str, bytes], out: Path | None) -> Path:
+    """Write a run that came from another machine, as this user's files, inside its folder."""
+    record = decode(files[RECORD], "The collected record")
+    folder = out or Path("runs") / record.id
+    for name, content in files.items():
+        if name == RAW_INDEX:
+            write_atomically(folder / name, content)
+        elif name.startswith("raw/") and not name.endswith(".tmp"):
+            write_atomically(raw_path(folder, name.removeprefix("raw/")), content)
+    write_atomically(folder / RECORD, files[RECORD])
+    return folder

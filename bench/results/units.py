@@ -1,6 +1,7 @@
 """Base units as people read them. Sizes take binary prefixes; all else takes decimal ones."""
 
 import math
+import re
 
 from bench.results.estimate import Estimate
 
@@ -49,6 +50,28 @@ def describe(finding: Estimate, unit: str, interval: bool = True) -> str:
     text = quantity(finding.value, unit)
     if finding.kind == "lower_bound":
         return f"≥ {text}"
+    return f"{text} ({span})" if interval and (span := span_of(finding, unit)) else text
+
+
+def span_of(finding: Estimate, unit: str) -> str:
+    """An estimate's interval under its value's prefix; nothing if both ends read the same."""
+    if finding.value is None or finding.kind != "estimate":
+        return ""
     divisor, _ = prefixed(finding.value, unit)
     low, high = (number(bound / divisor) for bound in finding.bounds)
-    return f"{text} ({low} to {high})" if interval and low != high else text
+    return f"{low} to {high}" if low != high else ""
+
+
+def parse(text: str) -> tuple[float, str]:
+    """From "3,000 GB/s" to the value in its base unit, and that unit."""
+    scales = {"": (1.0, "1"), "cycles": (1.0, "cycles"), "W": (1.0, "W"), "us": (1e-6, "s")}
+    for unit, prefixes in _PREFIXES.items():
+        usable = _SMALL if prefixes is _SMALL else _LARGE + _BINARY * unit.startswith("B")
+        scales |= {prefix + unit: (factor, unit) for factor, prefix in usable}
+    typed = re.fullmatch(
+        r"\s*((?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e-?\d\d?)?)\s*(\S*)\s*", text
+    )
+    if not typed or typed[2] not in scales:
+        raise ValueError(f'{text!r} is not a number and a unit, such as "3000 GB/s" or "2.5 us"')
+    factor, unit = scales[typed[2]]
+    return float(typed[1].replace(",", "")) * factor, unit

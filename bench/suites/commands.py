@@ -4,15 +4,14 @@ import signal
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 import typer
+from msgspec.structs import replace
 
 from bench import architectures, suites
 from bench.devices import compiler, gpu
 from bench.errors import RequestError
 from bench.progress import say
 from bench.results import store
-from bench.results.record import Config
 from bench.suites import settings
 from bench.suites.runner import Run
 
@@ -33,26 +32,19 @@ def run(
 ) -> None:
     """Measure this machine into a run's folder, and print a summary."""
     if replay:
-        wanted = msgspec.json.decode(store.read_limited(replay), type=Config)
-        names, quick, seed = ",".join(wanted.suites), wanted.quick, wanted.seed
-        tables, origin = wanted.options, "The record's config"
+        wanted = settings.replayed(replay)
     else:
-        origin = str(config)
-        tables = settings.suite_tables(settings.read_toml(config), origin) if config else {}
-    chosen = settings.suite_names(names)
-    options = settings.complete_options(chosen, tables, origin)
+        wanted = replace(settings.config_of(names, config), quick=quick, seed=seed)
     if check:
-        print(*settings.foreign_code(options), sep="\n", end="")
+        print(*settings.foreign_code(wanted.options), sep="\n", end="")
         return
     if out:
         store.require_no_run(out)
     # An engine or a scheduler stops a run with SIGTERM; it ends as Ctrl-C would end it.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    planned = Run(
-        Config(arch=arch, suites=chosen, quick=quick, device=device, seed=seed, options=options)
-    )
+    planned = Run(replace(wanted, arch=arch, device=device))
     folder = out or Path("runs") / planned.record.id
-    say(f"Measuring {planned.target.name} ({planned.target.arch}): {', '.join(chosen)}")
+    say(f"Measuring {planned.target.name} ({planned.target.arch}): {', '.join(wanted.suites)}")
     if no_report:
         print(folder, flush=True)
     outcome = planned.measure(folder, time_limit)

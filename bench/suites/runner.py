@@ -38,7 +38,7 @@ class Outcome:
 class Run:
     """Making one finds the device; `measure` does the rest."""
 
-    def __init__(self, config: Config, quiet: bool = False) -> None:
+    def __init__(self, config: Config, quiet: bool = False, display: Display | None = None) -> None:
         self.target = discovery.resolve(config.arch, config.device)
         self.config = msgspec.structs.replace(config, arch=self.target.arch)
         for name, suite in ((name, suites.load(name)) for name in config.suites):
@@ -46,7 +46,7 @@ class Run:
                 suite.vet(msgspec.convert(config.options.get(name, {}), suite.options), self.target)
         self.record = environment.new_record(self.config, self.target)
         self._outcome = Outcome(self.record)
-        self._display = Display(quiet)
+        self._display = display or Display(quiet)
         self._quiet = quiet
         self._seen: set[tuple[type, Key]] = set()
         self._usual_seconds = {

@@ -1,7 +1,6 @@
 """From flags and a --config file to a checked Config, before anything runs."""
 
 import re
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,8 @@ import msgspec
 
 from bench import suites
 from bench.errors import RequestError, suggestion
-from bench.results.store import read_limited
-
-MAX_CONFIG_BYTES = 2**20
+from bench.results.record import Config
+from bench.results.store import read_limited, read_toml
 
 
 def suite_names(typed: str) -> list[str]:
@@ -24,16 +22,18 @@ def suite_names(typed: str) -> list[str]:
     return [name for name in suites.NAMES if name in names or not names]
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    content = read_limited(path)
-    if len(content) > MAX_CONFIG_BYTES:
-        raise RequestError(f"{path} is larger than the limit of 1 MiB for a configuration.")
-    try:
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise RequestError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise RequestError(f"{path} is not valid TOML: {error}.") from None
+def config_of(names: str, file: Path | None) -> Config:
+    tables = suite_tables(read_toml(file), str(file)) if file else {}
+    chosen = suite_names(names)
+    return Config(suites=chosen, options=complete_options(chosen, tables, str(file)))
+
+
+def replayed(file: Path) -> Config:
+    """A record's config, with the options that this version has added since."""
+    wanted = msgspec.json.decode(read_limited(file), type=Config)
+    chosen = suite_names(",".join(wanted.suites))
+    options = complete_options(chosen, wanted.options, "The record's config")
+    return msgspec.structs.replace(wanted, suites=chosen, options=options)
 
 
 def suite_tables(document: dict[str, Any], origin: str) -> dict[str, dict[str, Any]]:

@@ -1,0 +1,1 @@
+"""The same run on many machines, through the engines and the scheduler that they have."""

@@ -1,0 +1,113 @@
+"""`invoke fleet`: choosing the way to the nodes, starting or resuming the fleet, and its report."""
+
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bench import provenance
+from bench.appliance import launch, native
+from bench.appliance.fleet import hosts
+from bench.appliance.fleet.driver import Driver
+from bench.appliance.fleet.through_docker import Docker
+from bench.appliance.fleet.through_shell import THIS_MACHINE, Local, Ssh
+from bench.appliance.fleet.through_slurm import Allocation, Slurm
+from bench.appliance.fleet.transport import Order, Transport
+from bench.errors import INTERRUPTED, MeasurementError, RequestError
+from bench.paths import writable_folder
+from bench.progress import Display, say
+from bench.publish import fleet_report, terminal
+from bench.publish.blocks import Paragraph
+from bench.results import sources, store
+from bench.results.fleet import expectations, review
+from bench.results.fleet.formats import INDEX, Index, Node
+
+Where = Path | Allocation | None  # a hosts file, a Slurm cluster, or this machine
+
+
+def run(order: Order, where: Where, python: str | None, expect: Path | None, against: str) -> int:
+    expected = expectations.read(expect) if expect else None
+    published = sources.resolve(against).record if against else None
+    transport = _transport(order, where, python)
+    native.check(order.request)
+    settings = _settings(order)
+    place = where.resolve() if isinstance(where, Path) else where
+    # The same command finds the same folder, and so resumes.
+    folder = order.request.out or Path("runs", f"fleet-{_short(f'{settings} {place}')}")
+    with _alone_in(writable_folder(folder, "Choose another with --out.")):
+        index = _index(folder, settings, transport)
+        interrupted = Driver(index, folder, order, transport).drive()
+        report = review.review(index, folder, expected, published)
+        written = fleet_report.write(report, folder)
+    terminal.show([*fleet_report.verdict(report), Paragraph(f"Report: {written}")])
+    return INTERRUPTED if interrupted else 0 if report.passed else MeasurementError.status
+
+
+def _transport(order: Order, where: Where, python: str | None) -> Transport:
+    request = order.request
+    without_engine = request.native or request.locked
+    if python and not (request.native and isinstance(where, Path)):
+        raise RequestError(
+            "--python names the hosts' own Python: use it with --hosts and --native."
+        )
+    if without_engine and request.image:
+        raise RequestError("--native and --locked use no image: leave out --image.")
+    if isinstance(where, Allocation):
+        return Slurm(where)
+    if where:
+        listed = hosts.read(where)
+        return Ssh(listed, python) if without_engine else Docker({h.name: h.url for h in listed})
+    found = launch.engine_for(request, Display())
+    return Docker({THIS_MACHINE: found.url}) if found else Local()
+
+
+def _short(text: str) -> str:
+    return provenance.digest({"": text.encode()})[:8]
+
+
+def _settings(order: Order) -> str:
+    request = order.request
+    chosen = request.arch, sorted(re.findall(r"\w+", request.suites.lower())), request.quick
+    rest = request.seed, request.inputs(), order.device, order.soak_minutes
+    return _short(repr((chosen, rest, provenance.source_hash())))
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    import fcntl
+
+    with (folder / ".lock").open("w") as turn:
+        try:
+            fcntl.flock(turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise RequestError(f"Another `invoke fleet` is at work in {folder}.") from None
+        except OSError:  # Lustre is often mounted without locks
+            pass
+        yield
+
+
+def _index(folder: Path, settings: str, transport: Transport) -> Index:
+    started = datetime.now(UTC).replace(microsecond=0)
+    name = f"fleet-{started:%Y%m%d}-{secrets.token_hex(2)}"
+    index = Index(format=1, id=name, started=started, settings=settings, nodes=[])
+    if (folder / INDEX).exists():
+        index = store.read(folder / INDEX, Index)
+        if index.settings != settings:
+            raise RequestError(
+                f"{folder} holds a fleet of other settings or another version of Siliscope. "
+                "Choose another folder with --out."
+            )
+        say(f"Resuming {index.id} in {folder}; to measure anew, give another --out.")
+    store.require_no_run(folder)
+    earlier = {node.name: node for node in index.nodes}
+    index.nodes = [
+        earlier.get(name) or Node(name=name, folder=_folder_name(name))
+        for name in transport.names(list(earlier))
+    ]
+    return index
+
+
+def _folder_name(name: str) -> str:
+    return f"{re.sub('[^A-Za-z0-9]+', '-', name)[:60]}-{_short(name)[:4]}"

@@ -1,0 +1,145 @@
+"""A fleet's report: in words, as JSON and as JUnit XML."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree import ElementTree
+
+from bench.paths import write_atomically
+from bench.publish import context, report, sections
+from bench.publish.blocks import Block, Cell, Heading, Paragraph, Table
+from bench.publish.markdown import printable
+from bench.results import store, units
+from bench.results.fleet.formats import REPORT, Check, Group, Outlier, Report, Soaked
+from bench.results.record import Config, Environment, Metric, Record, SuiteResult
+from bench.results.view import label
+
+JUNIT = "junit.xml"
+_MOST_ROWS = 500
+_SPREAD = ["Metric", "Devices", "Lowest", "Median", "Highest", "Range"]
+
+
+def title(fleet: Report) -> str:
+    return f"A fleet of {len(fleet.nodes):,} node{'s' * (len(fleet.nodes) != 1)}"
+
+
+def write(fleet: Report, folder: Path) -> Path:
+    store.write(folder / REPORT, fleet)
+    write_atomically(folder / JUNIT, junit(fleet))
+    return report.write_blocks(title(fleet), blocks(fleet), folder / report.REPORT)
+
+
+def blocks(fleet: Report) -> list[Block]:
+    spreads = (block for group in fleet.groups for block in _spread(fleet, group))
+    return [*verdict(fleet), *spreads]
+
+
+def verdict(fleet: Report) -> Iterator[Block]:
+    states = ", ".join(f"{n:,} {s}" for s, n in Counter(n.state for n in fleet.nodes).items())
+    failed = [check for check in fleet.checks if not check.passed]
+    outcome = f"FAILED {len(failed):,} of" if failed else "passed all of"
+    yield Paragraph(f"{fleet.id} {outcome} its {len(fleet.checks):,} checks. Nodes: {states}.")
+    yield from _table(
+        "Failed checks",
+        ["Node", "Check", "Found"],
+        [[_node(fleet, check.node), check.name, _detail(fleet, check)] for check in failed],
+    )
+    yield from _table(
+        "Outliers",
+        ["Node", "Device", "Metric", "Value", "Usual", "Deviating", "Likely cause"],
+        [_outlier(fleet, each) for each in fleet.outliers],
+    )
+    yield from _table(
+        "Soak",
+        ["Node", "Device", "Rounds", "Wrong", "Speed", "ECC errors", "Conditions"],
+        [[node.name, *_soaked(each)] for node in fleet.nodes for each in node.soak],
+    )
+
+
+def _table(heading: str, columns: list[str], rows: list[list[Cell]]) -> Iterator[Block]:
+    if rows:
+        yield Heading(heading)
+        yield Table(columns, rows[:_MOST_ROWS])
+    if len(rows) > _MOST_ROWS:
+        yield Paragraph(f"The other {len(rows) - _MOST_ROWS:,} are in {REPORT}.")
+
+
+def _node(fleet: Report, number: int | None) -> str:
+    return "the fleet" if number is None else fleet.nodes[number].name
+
+
+def _detail(fleet: Report, check: Check) -> str:
+    reason = fleet.nodes[check.node or 0].reason if check.name == "finished" else ""
+    return f"{check.detail}: {reason}" if reason else check.detail
+
+
+def _outlier(fleet: Report, outlier: Outlier) -> list[Cell]:
+    example, usual = outlier.example, units.quantity(outlier.usual, outlier.example.unit)
+    return [
+        _node(fleet, outlier.node),
+        str(outlier.device),
+        f"{example.suite} {label(example)}",
+        example,
+        f"{usual} in {outlier.against}" if outlier.against else usual,
+        f"{outlier.count:,} of {outlier.among:,}",
+        "; ".join(outlier.causes) or "none that was recorded",
+    ]
+
+
+def _soaked(soaked: Soaked) -> list[Cell]:
+    errors = f"{soaked.corrected_errors} corrected, {soaked.uncorrected_errors} not"
+    return [
+        str(soaked.device),
+        f"{soaked.rounds:,} in {soaked.seconds:,.0f} s",
+        f"{soaked.wrong_results:,}",
+        units.quantity(soaked.flops, "FLOP/s") if soaked.flops else None,
+        None if soaked.corrected_errors is None else errors,
+        context.conditions_text(soaked.conditions) if soaked.conditions else None,
+    ]
+
+
+def _spread(fleet: Report, group: Group) -> Iterator[Block]:
+    yield Heading(f"{group.model}: the spread over {group.devices:,} runs")
+    medians = Record(
+        format=1,
+        id=fleet.id,
+        started=fleet.started,
+        config=Config(),
+        environment=Environment(devices=[]),
+        suites={suite: SuiteResult(status="ok") for suite in fleet.suites},
+        metrics=group.metrics,
+        facts=[],
+    )
+    if headlines := sections.headlines(medians):
+        yield Table(_SPREAD, [_extremes(each.label, each.metric) for each in headlines])
+    for suite in fleet.suites:
+        if metrics := [each for each in group.metrics if each.suite == suite]:
+            widest = sorted(metrics, key=lambda each: -each.spread)[:_MOST_ROWS]
+            shown = "All" if len(widest) == len(metrics) else f"The {_MOST_ROWS} widest of the"
+            rows = [_extremes(label(each), each) for each in widest]
+            yield Table(_SPREAD, rows, folded=f"{shown} {len(metrics):,} metrics of {suite}")
+
+
+def _extremes(name: str, metric: Metric) -> list[Cell]:
+    low, high = metric.bounds
+    figures = [units.quantity(each, metric.unit) for each in (low, metric.value or 0, high)]
+    return [name, str(metric.samples), *figures, f"{2 * metric.spread:.1%}"]
+
+
+def junit(fleet: Report) -> bytes:
+    root = ElementTree.Element("testsuites", name=fleet.id)
+    suites: dict[int | None, ElementTree.Element] = {}
+    for check in fleet.checks:
+        node = printable(_node(fleet, check.node))
+        if check.node not in suites:
+            suites[check.node] = ElementTree.SubElement(root, "testsuite", name=node)
+        case = ElementTree.SubElement(
+            suites[check.node], "testcase", classname=node, name=printable(check.name)
+        )
+        if not check.passed:
+            ElementTree.SubElement(case, "failure", message=printable(_detail(fleet, check)))
+    for each in (root, *root):
+        each.set("tests", str(len(each.findall(".//testcase"))))
+        each.set("failures", str(len(each.findall(".//failure"))))
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))

@@ -1,0 +1,1 @@
+"""The static site: the manual, and pages made from the published records."""

@@ -1,0 +1,113 @@
+"""Staging the manual with the generated pages, and having MkDocs build them."""
+
+import contextlib
+import functools
+import http.server
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import msgspec
+
+from bench.devices import host
+from bench.errors import RequestError
+from bench.paths import ROOT, writable_folder, write_atomically
+from bench.progress import say
+from bench.publish import fleet_report
+from bench.publish.site import indexes, rendering, runs
+from bench.results import catalogue, store
+from bench.results.fleet.formats import REPORT
+from bench.results.record import json_schema
+
+MARKER = ".siliscope-site"  # MkDocs leaves hidden files be when it empties a folder
+STAGE = Path("build/stage")
+PORT = 8000
+
+
+def build(results: Path, out: Path) -> Path:
+    if not results.is_dir():
+        raise RequestError(f"{results} is not a folder of published runs.")
+    if results.resolve().is_relative_to(out.resolve()):
+        raise RequestError(f"{out} holds the results, which a build would delete. Choose another.")
+    _require_ours(out)
+    with tempfile.TemporaryDirectory(prefix=".", dir=writable_folder(STAGE.parent)) as scratch:
+        staged = Path(scratch, STAGE.name)
+        _stage(results, staged)
+        (writable_folder(out) / MARKER).touch()
+        _mkdocs(staged, out)
+        _keep(staged)
+    return out
+
+
+def _is_ours(folder: Path) -> bool:
+    if not folder.is_dir():
+        return not folder.exists()
+    return (folder / MARKER).exists() or not any(folder.iterdir())
+
+
+def _require_ours(out: Path) -> None:
+    if not _is_ours(out):
+        raise RequestError(
+            f"{out} holds files that `site` did not make, and a build would delete them. "
+            "Choose a new or empty folder with --out."
+        )
+
+
+def _stage(results: Path, staged: Path) -> None:
+    source, docs = ROOT / "site", staged / "docs"
+    for folder in ("docs", "overrides"):
+        shutil.copytree(source / folder, staged / folder)
+    shutil.copy(source / "mkdocs.yml", staged)
+    (staged / MARKER).touch()
+    schema = msgspec.json.format(msgspec.json.encode(json_schema()))
+    (docs / "run.schema.json").write_bytes(schema)
+
+    folders, corrections = catalogue.folders(results), catalogue.corrections(results)
+    targets = [docs / "runs" / name for name in folders]
+    with ProcessPoolExecutor(min(host.allowed_threads(), 8)) as pool:
+        staging = pool.map(runs.stage, folders.values(), targets, map(corrections.get, folders))
+        listed = sorted(staging, key=lambda run: run.started, reverse=True)
+
+    fleets = catalogue.fleets(results)
+    for fleet in fleets:
+        blocks = fleet_report.blocks(fleet)
+        text = rendering.page("fleet.html", fleet_report.title(fleet), fleet=fleet, blocks=blocks)
+        write_atomically(docs / "fleets" / fleet.id / "index.md", text.encode())
+        store.write(docs / "fleets" / fleet.id / REPORT, fleet)
+
+    standing = [run for run in listed if run.id not in corrections]
+    corrected = [run for run in listed if run.id in corrections]
+    for name, template, title, values in indexes.pages(standing, corrected, fleets):
+        prose = (docs / name).read_text(encoding="utf-8")
+        (docs / name).write_text(rendering.page(template, title, prose, **values), encoding="utf-8")
+
+
+def _mkdocs(staged: Path, out: Path) -> None:
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", f"--site-dir={out.resolve()}"]
+    variables = os.environ | {"NO_MKDOCS_2_WARNING": "1"}
+    done = subprocess.run(command, cwd=staged, env=variables, capture_output=True, text=True)
+    if done.returncode:
+        raise RequestError(f"MkDocs could not build the site:\n{done.stderr[-3000:]}")
+
+
+def _keep(staged: Path) -> None:
+    """For another builder, such as Zensical. A build beside this one may get there first."""
+    if _is_ours(STAGE):
+        shutil.rmtree(STAGE, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            staged.rename(STAGE)
+
+
+def serve(site: Path) -> None:
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=str(site))
+    try:
+        server = http.server.ThreadingHTTPServer(("127.0.0.1", PORT), handler)
+    except OSError as error:
+        raise RequestError(f"Cannot serve on port {PORT}: {error.strerror}.") from None
+    say(f"Serving http://127.0.0.1:{PORT}/ until Ctrl-C.")
+    with server, contextlib.suppress(KeyboardInterrupt):
+        server.serve_forever()

@@ -1,0 +1,71 @@
+"""A published run's folder on the site: its page, the page's data, and the downloads."""
+
+import zipfile
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from bench.publish import citation, context, sections
+from bench.publish.blocks import Headline
+from bench.publish.site import data, rendering
+from bench.results import catalogue, store
+from bench.results.record import Device, Record
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What other pages need of a run. Hundreds of whole records would not fit in memory."""
+
+    id: str
+    started: datetime
+    subject: Device
+    cpu: Device
+    quick: bool
+    headlines: list[Headline]
+    forms: int
+
+
+def stage(source: Path, target: Path, corrected_by: str | None) -> Listing:
+    record = catalogue.load(source)
+    parts, headlines = list(sections.sections(record)), sections.headlines(record)
+    instructions = data.instructions(record)
+    files = catalogue.data_files(source)
+    target.mkdir(parents=True)
+    for name, content in {
+        store.RECORD: files.pop(store.RECORD),
+        "metrics.csv": citation.metrics_csv(record).encode(),
+        "metrics.js": data.script(data.metrics(record)),
+        "overview.js": data.script(data.overview(parts, headlines)),
+        "instructions.js": data.script(instructions),
+        "index.md": _page(record, parts, headlines, bool(files), corrected_by).encode(),
+    }.items():
+        (target / name).write_bytes(content)
+    if files:  # in an archive, a stranger's file cannot be served as a page of this site
+        with zipfile.ZipFile(target / "raw.zip", "w") as archive:
+            for name, content in files.items():
+                archive.writestr(zipfile.ZipInfo(name), content)
+    cpu = record.device("cpu") or Device(id="cpu")
+    quick, forms = record.config.quick, len(instructions)
+    return Listing(record.id, record.started, record.subject, cpu, quick, headlines, forms)
+
+
+def _page(
+    record: Record,
+    parts: list[sections.Section],
+    headlines: list[Headline],
+    has_raw: bool,
+    corrected_by: str | None,
+) -> str:
+    return rendering.page(
+        "run.html",
+        record.subject.name or record.id,
+        record=record,
+        sections=parts,
+        headlines=headlines,
+        caveats=context.caveats(record),
+        notes={suite: context.suite_notes(result) for suite, result in record.suites.items()},
+        environment=context.environment_table(record),
+        bibtex=citation.bibtex(record),
+        has_raw=has_raw,
+        corrected_by=corrected_by,
+    )

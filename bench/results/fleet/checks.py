@@ -1,0 +1,108 @@
+"""Acceptance. What is missing fails: a node, a card, a suite or a metric."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bench.results import units
+from bench.results.fleet.expectations import Expectations, Floor
+from bench.results.fleet.formats import Check, Node, Outlier, Soaked
+from bench.results.fleet.table import Table
+from bench.results.view import label
+
+Finding = tuple[str, bool, str]  # a check's name, whether it passed, and what was found
+
+
+def of_node(node: Node, expected: Expectations | None) -> Iterator[Finding]:
+    yield "finished", node.state == "done", node.state
+    gpus = [card.name for card in node.cards if card.arch != "cpu"]
+    if expected and expected.gpus is not None:
+        yield "GPU count", len(gpus) == expected.gpus, f"{len(gpus)}; expected {expected.gpus}"
+    if expected and expected.model:
+        right = bool(gpus) and all(expected.model.lower() in name.lower() for name in gpus)
+        found = ", ".join(dict.fromkeys(gpus)) or "no GPU"
+        yield "GPU model", right, f"{found}; expected {expected.model}"
+
+
+def of_soak(soaked: Soaked) -> Finding:
+    """A card at full load is meant to sit at its power cap."""
+    throttling = set(soaked.conditions.throttling if soaked.conditions else ()) - {"power cap"}
+    faults = {
+        f"{soaked.problem}": soaked.problem,
+        f"{soaked.wrong_results:,} wrong results": soaked.wrong_results,
+        f"{soaked.uncorrected_errors} uncorrected ECC errors": soaked.uncorrected_errors,
+        f"throttled by {' and '.join(sorted(throttling))}": throttling,
+    }
+    found = "; ".join(text for text, present in faults.items() if present)
+    return f"device {soaked.device}: soak", not found, found or f"{soaked.rounds:,} rounds verified"
+
+
+def of_outliers(device: int, outliers: list[Outlier]) -> Finding:
+    names = dict.fromkeys(f"{each.example.suite} {each.example.name}" for each in outliers)
+    found = f"deviates in {', '.join(names)}" if outliers else "nothing stands out"
+    return f"device {device}: no outlier", not outliers, found
+
+
+class Acceptance:
+    """The expectations that bind each measured device."""
+
+    def __init__(self, table: Table, expected: Expectations) -> None:
+        self._table, self._expected = table, expected
+        self._bound = [
+            (floor, [place for place, each in enumerate(table.columns) if floor.binds(each)])
+            for floor in expected.floor
+        ]
+        self._link = {m.name: place for place, m in enumerate(table.columns) if m.suite == "pcie"}
+
+    def of_fleet(self, nodes: int) -> Iterator[Check]:
+        if (wanted := self._expected.nodes) is not None:
+            found = f"{nodes}; expected {wanted}"
+            yield Check(node=None, name="node count", passed=nodes == wanted, detail=found)
+
+    def of_device(self, row: int) -> Iterator[Finding]:
+        for name, passed, detail in self._findings(row):
+            yield f"device {self._table.members[row].device}: {name}", passed, detail
+
+    def _findings(self, row: int) -> Iterator[Finding]:
+        member, expected = self._table.members[row], self._expected
+        short = [f"{name} is {s.status}" for name, s in member.suites.items() if s.status != "ok"]
+        yield "suites", not short, ", ".join(short) or "all ran"
+        if expected.driver is not None:
+            driver = member.environment.driver
+            yield "driver", expected.takes_driver(driver), f"{driver}; expected {expected.driver}"
+        for name, idle in (
+            ("link_generation", "max_link_generation"),
+            ("link_width", "link_width"),
+        ):
+            if (wanted := getattr(expected, name)) is not None:
+                found = self._link_figure(row, name, idle)
+                detail = f"{'unknown' if np.isnan(found) else int(found)}; expected {wanted}"
+                yield name.replace("_", " "), bool(found >= wanted), detail
+        for floor, columns in self._bound:
+            if floor.suite in member.suites or member.device == self._first_device(member.node):
+                yield self._floor(row, floor, columns)
+
+    def _first_device(self, node: int) -> int:
+        """The host's own suite runs beside a node's first device alone."""
+        return min(each.device for each in self._table.members if each.node == node)
+
+    def _link_figure(self, row: int, under_load: str, idle: str) -> float:
+        if under_load in self._link:
+            return float(self._table.values[row, self._link[under_load]])
+        gpu = self._table.members[row].hardware("gpu0")
+        return float(gpu.details.get(idle, np.nan)) if gpu else np.nan
+
+    def _floor(self, row: int, floor: Floor, columns: list[int]) -> Finding:
+        limit, unit = floor.limit
+        params = "".join(f" {name}={value}" for name, value in floor.params.items())
+        wanted = f"{'at most' if floor.at_most else 'at least'} {units.quantity(limit, unit)}"
+        name = f"{floor.suite} {floor.name}{params} {wanted}"
+        values = self._table.values[row, columns]
+        if np.isnan(values).all():
+            return name, False, "no such metric was measured"
+        worst = columns[(np.nanargmax if floor.at_most else np.nanargmin)(values)]
+        metric, value = self._table.columns[worst], self._table.values[row, worst]
+        if metric.unit != unit:
+            return name, False, f"this metric is in {metric.unit}"
+        holds = value <= limit if floor.at_most else value >= limit
+        return name, bool(holds), f"{label(metric)} is {units.quantity(value, unit)}"

@@ -1,0 +1,60 @@
+"""The file of `--expect`: what a fleet must have, and the figures that it must reach."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from bench.errors import RequestError
+from bench.results import store, units
+from bench.results.record import Metric, Name, Params
+
+Count = Annotated[int, Meta(ge=0)]
+
+
+class Floor(Struct, kw_only=True, forbid_unknown_fields=True):
+    """Binds every metric of this suite and name whose params include these."""
+
+    suite: Name
+    name: Name
+    params: Params = field(default_factory=dict)
+    at_least: str | None = None  # with its unit: a bare 3000 could be B/s or GB/s
+    at_most: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.at_least is None) == (self.at_most is None):
+            raise ValueError("a floor takes either at_least or at_most")
+        units.parse(self.at_least or self.at_most or "")
+
+    @property
+    def limit(self) -> tuple[float, str]:
+        return units.parse(self.at_least or self.at_most or "")
+
+    def binds(self, metric: Metric) -> bool:
+        named = (metric.suite, metric.name) == (self.suite, self.name)
+        return named and self.params.items() <= metric.params.items()
+
+
+class Expectations(Struct, kw_only=True, forbid_unknown_fields=True):
+    nodes: Count | None = None
+    gpus: Count | None = None  # in each node
+    model: str | None = None  # a part of the GPU's name
+    driver: str | int | None = None  # "580" stands for every 580.x
+    link_generation: Count | None = None
+    link_width: Count | None = None
+    floor: list[Floor] = field(default_factory=list)
+
+    def takes_driver(self, version: str | None) -> bool:
+        return bool(re.match(rf"{re.escape(str(self.driver).strip())}(?!\d)", version or ""))
+
+
+def read(path: Path) -> Expectations:
+    try:
+        return msgspec.convert(store.read_toml(path), Expectations)
+    except msgspec.ValidationError as error:
+        quoting = ' Write it in quotes, as in "580.82" or "3000 GB/s".' * (
+            "str | null`" in str(error)
+        )
+        raise RequestError(f"{path}: {error}.{quoting}") from None

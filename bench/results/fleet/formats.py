@@ -1,0 +1,137 @@
+"""What a fleet stores. Names, PCI addresses and serial numbers never reach a published file."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
+
+from bench.results.record import Conditions, Metric, Name, RunId
+
+INDEX, REPORT = "fleet.json", "report.json"
+INVENTORY, SOAK = "node.json", "soak.json"
+
+State = Literal["done", "failed", "unreachable", "killed", "out of time", "interrupted"]
+Position = Annotated[int, Meta(ge=0)]
+
+
+def device_folder(index: int) -> str:
+    return f"device-{index}"
+
+
+class Card(Struct, kw_only=True):
+    """A node with no GPU has one card: its CPU."""
+
+    name: str
+    arch: str
+    pci_address: str | None = None
+    serial: str | None = None
+
+
+class Inventory(Struct, kw_only=True):
+    """node.json: what a node has, which of it is to be measured, and what kept it from that."""
+
+    format: Literal[1]
+    cards: list[Card] = field(default_factory=list)
+    chosen: list[Position] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+class Soaked(Struct, kw_only=True):
+    device: int
+    seconds: float = 0.0
+    rounds: int = 0
+    wrong_results: int = 0
+    flops: float | None = None
+    conditions: Conditions | None = None
+    corrected_errors: int | None = None
+    uncorrected_errors: int | None = None
+    problem: str | None = None
+
+
+class Soak(Struct):
+    """soak.json"""
+
+    format: Literal[1]
+    devices: list[Soaked]
+
+
+class Node(Struct, kw_only=True):
+    name: str
+    folder: Annotated[str, Meta(pattern=r"^[\w-]+$(?!\n)")]
+    state: State = "interrupted"
+    reason: str = ""
+    cards: list[Card] = field(default_factory=list)
+
+
+class Index(Struct, kw_only=True):
+    """fleet.json. `settings` is a hash of all that must not change between a start and a resume."""
+
+    format: Literal[1]
+    id: RunId
+    started: Annotated[datetime, Meta(tz=True)]
+    settings: str
+    nodes: list[Node]
+
+
+class NodeReport(Struct, kw_only=True):
+    name: str
+    state: State
+    reason: str
+    soak: list[Soaked]
+
+
+class Group(Struct, kw_only=True):
+    """Like hardware. A metric's value is their median; `low` and `high` are their extremes."""
+
+    model: str
+    devices: int
+    metrics: list[Metric]
+
+
+class Outlier(Struct, kw_only=True):
+    """`count` of a device's `among` metrics of this name deviate; `example` is the middle one."""
+
+    node: Position
+    device: int
+    example: Metric
+    usual: float
+    count: int
+    among: int
+    against: RunId | None  # None is the fleet's own median
+    causes: list[str]
+
+
+class Check(Struct, kw_only=True):
+    node: Position | None  # None is the fleet as a whole
+    name: str
+    passed: bool
+    detail: str
+
+
+class Report(Struct, kw_only=True):
+    """report.json"""
+
+    format: Literal[1]
+    id: RunId
+    started: Annotated[datetime, Meta(tz=True)]
+    passed: bool
+    emulated: bool
+    suites: list[Name]
+    nodes: list[NodeReport]
+    checks: list[Check]
+    outliers: list[Outlier]
+    groups: list[Group]
+
+    def __post_init__(self) -> None:
+        named = [*(each.node for each in self.outliers), *(each.node or 0 for each in self.checks)]
+        if max(named, default=-1) >= len(self.nodes):
+            raise ValueError("a check or an outlier names a node that is not listed")
+
+    def anonymised(self) -> "Report":
+        """A reason can quote an error that names the host."""
+        nodes = [
+            replace(node, name=f"node {number}", reason="")
+            for number, node in enumerate(self.nodes, start=1)
+        ]
+        return replace(self, nodes=nodes)

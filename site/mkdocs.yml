@@ -1,0 +1,71 @@
+# `invoke site` stages this folder with the generated pages, and builds that.
+# No hook and no plugin but search, so that Zensical can build it too.
+site_name: Siliscope
+site_description: Reproducible benchmarks of GPUs and CPUs
+use_directory_urls: false # so that the site also opens from a disk
+theme:
+  name: material
+  custom_dir: overrides
+  font: false # web fonts would be fetched from another host
+  favicon: assets/icon.svg
+  icon:
+    logo: material/chip
+  features: [navigation.tabs, navigation.sections, navigation.top, content.code.copy]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-night, name: Switch to dark mode }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-sunny, name: Switch to light mode }
+extra:
+  generator: false
+extra_css: [assets/site.css]
+extra_javascript:
+  - assets/common.js
+  - assets/tables.js
+  - assets/charts.js
+  - assets/run.js
+  - assets/compare.js
+  - assets/explorer.js
+markdown_extensions:
+  - admonition
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true }
+validation:
+  anchors: warn
+  omitted_files: warn
+not_in_nav: |
+  /runs/
+  /fleets/
+nav:
+  - Results: index.md
+  - Compare: compare.md
+  - Instructions: instructions.md
+  - Manual:
+      - Using it:
+          - quick-start.md
+          - rented-gpus.md
+          - appliance.md
+          - reproducing.md
+          - fleets.md
+          - replaced-tools.md
+      - Suites:
+          - suites/topology.md
+          - suites/topology-bandwidth.md
+          - suites/topology-opencl.md
+          - suites/pcie.md
+          - suites/fft.md
+          - suites/blas.md
+          - suites/cpu.md
+      - Reference:
+          - measuring.md
+          - record.md
+          - publishing.md
+          - adding-a-suite.md
+          - stability.md

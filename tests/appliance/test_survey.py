@@ -1,0 +1,86 @@
+from types import SimpleNamespace
+
+import pytest
+
+from bench.appliance import engine, passthrough, survey
+from bench.appliance.software import lock_for
+from bench.errors import RequestError
+
+NVIDIA = """\
+0, GPU-aaaa, 00000000:3B:00.0, 9.0, 580.82.07, NVIDIA H100 80GB HBM3
+1, GPU-abbb, 00000000:5E:00.0, 7.0, 580.82.07, Tesla V100-PCIE-16GB
+"""
+AMD = """\
+/dev/kfd 109
+/dev/dri/renderD128 110
+/dev/dri/renderD129 110
+node
+cpu_cores_count 64
+simd_count 0
+node
+simd_count 416
+gfx_target_version 90010
+location_id 49408
+domain 0
+drm_render_minor 129
+"""
+
+
+def fake_engine(podman=False, cdi=False):
+    return SimpleNamespace(is_podman=podman, uses_cdi=podman or cdi)
+
+
+def test_the_lock_follows_the_card_and_its_driver():
+    def locks(listing):
+        return [lock_for(c.arch, c.driver_cuda_major) for c in survey.parse_nvidia(listing)]
+
+    assert locks(NVIDIA) == ["cuda13", "cuda12"]
+    assert locks(NVIDIA.replace("580.82", "550.54")) == ["cuda12", "cuda12"]
+    with pytest.raises(RequestError, match="470 is too old"):
+        locks(NVIDIA.replace("580.82", "470.57"))
+
+
+def test_an_amd_card_gets_its_own_render_node_and_numeric_groups():
+    (card,) = survey.parse_amd(AMD)
+    assert (card.arch, card.pci_address) == ("gfx90a", "0000:c1:00.0")
+    assert passthrough.arguments(fake_engine(), [card]) == {
+        "network_mode": "none",
+        "cap_drop": ["ALL"],
+        "security_opt": ["no-new-privileges"],
+        "devices": ["/dev/kfd:/dev/kfd:rw", "/dev/dri/renderD129:/dev/dri/renderD129:rw"],
+        "group_add": ["109", "110"],
+    }
+
+
+def test_nvidia_goes_by_device_request_or_cdi_and_podman_gets_no_request_to_drop():
+    cards = survey.parse_nvidia(NVIDIA)[1:]
+    (plain,) = passthrough.arguments(fake_engine(), cards)["device_requests"]
+    assert (plain.device_ids, "gpu" in plain.capabilities[0]) == (["1"], True)
+    (cdi,) = passthrough.arguments(fake_engine(cdi=True), cards)["device_requests"]
+    assert (cdi.driver, cdi.device_ids) == ("cdi", ["nvidia.com/gpu=1"])
+    podman = passthrough.arguments(fake_engine(podman=True), cards)
+    assert (podman["devices"], "device_requests" in podman) == (["nvidia.com/gpu=1"], False)
+
+
+@pytest.mark.parametrize(
+    ("listed", "selectors"),
+    [("1,0", "10"), ("GPU-ab", "1"), ("GPU-a", ""), ("0,7,1", "0"), ("", ""), ("-1", "")],
+)
+def test_visible_devices_are_read_as_the_driver_reads_them(listed, selectors):
+    found = survey.visible(survey.parse_nvidia(NVIDIA), listed)
+    assert "".join(card.selector for card in found) == selectors
+
+
+def test_an_absent_architecture_is_an_error_and_never_a_fallback():
+    with pytest.raises(RequestError, match=r"No gfx90a device here: found sm_90"):
+        survey.choose(survey.parse_nvidia(NVIDIA), "gfx90a", 0)
+    with pytest.raises(RequestError, match="No gfx90a device"):
+        survey.choose([], "gfx90a", 0)
+
+
+@pytest.mark.parametrize(
+    "host", ["ssh://-oProxyCommand=x", "ssh://a;b", "ssh://$(id)@box", "box", "ssh://a\nb"]
+)
+def test_a_hostile_host_reaches_no_program(host):
+    with pytest.raises(RequestError, match="is not an engine's address"):
+        engine.named_host(host)

@@ -1,0 +1,51 @@
+"""A suite that does what its options say. tests/project.py installs it under two names."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import msgspec
+
+from bench.errors import MeasurementError, NotApplicable
+from bench.results.estimate import Estimate
+from bench.suites.definition import Suite
+
+SPEED = 100.0
+
+
+class Options(msgspec.Struct, forbid_unknown_fields=True):
+    ending: str = "ok"
+    seconds: float = 0.0
+    library: str = ""
+
+
+def measure(session, options):
+    speed = Estimate.between(SPEED, 0.99 * SPEED, 1.01 * SPEED)
+    session.metric("speed", speed, "B/s", {"size": 1}, better="higher")
+    session.raw("times.txt", "A raw file", b"1 2 3\n")
+    session.warn(f"{session.suite} is under way")
+    until = time.monotonic() + options.seconds
+    while time.monotonic() < until and not Path(__file__).with_name("go").exists():
+        session.progress(0.5, "waiting")
+        time.sleep(0.1)
+    match options.ending:
+        case "fail":
+            raise MeasurementError("The card at /home/someone/secret/card.log gave up.")
+        case "skip":
+            raise NotApplicable("Nothing to measure here.")
+        case "crash":
+            os.kill(os.getpid(), signal.SIGKILL)
+        case "hang":
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            time.sleep(1000)
+
+
+SUITE = Suite(
+    method=1,
+    options=Options,
+    measure=measure,
+    seconds=1,
+    quick_seconds=1,
+    foreign_code=lambda options: filter(None, [options.library]),
+)

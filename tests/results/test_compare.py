@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from bench.results import reproduction
+from bench.results.compare import compare, judge
+from bench.results.record import Device, Environment, Fact, SuiteResult
+from tests.records import make_metric, make_record
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict"),
+    [
+        ({}, {"value": 102}, "same"),
+        ({}, {"value": 130}, "better"),
+        ({}, {"value": 70}, "worse"),
+        ({"better": "lower"}, {"value": 70, "better": "lower"}, "better"),
+        ({"better": None}, {"value": 70, "better": None}, "different"),
+        ({}, {"value": 70, "spread": 0.5}, "inconclusive"),
+        ({}, {"spread": 0.9}, "inconclusive"),
+        ({}, {"unit": "s"}, "inconclusive"),
+        ({}, {"kind": "unknown", "value": None, "reason": "why"}, "inconclusive"),
+        ({"kind": "exact", "value": 128}, {"kind": "exact", "value": 127}, "worse"),
+        ({"kind": "lower_bound", "value": 50}, {}, "inconclusive"),
+        ({"kind": "lower_bound", "value": 200}, {}, "worse"),
+    ],
+)
+def test_verdicts(first, second, verdict):
+    assert judge(make_metric(**first), make_metric(**second))[0] == verdict
+
+
+def fact(value, source="measured"):
+    return Fact(suite="demo", name="shared", device="gpu0", params={}, value=value, source=source)
+
+
+def test_facts_must_be_equal_unless_derived():
+    found = compare(make_record(facts=[fact(["l1"])]), make_record(facts=[fact([])]))
+    assert [pair.verdict for pair in found.pairs] == ["different"]
+    winners = (make_record(facts=[fact(name, "derived")]) for name in "ab")
+    assert compare(*winners).pairs == []
+
+
+def test_a_changed_method_is_not_taken_for_other_hardware():
+    mended = make_record(
+        [make_metric(value=200)], suites={"demo": SuiteResult(status="ok", method=2)}
+    )
+    (pair,) = compare(make_record([make_metric()]), mended).pairs
+    assert (pair.verdict, pair.note) == ("inconclusive", "the suite's method changed from 1 to 2")
+
+
+def sweep(values, **fields):
+    return [make_metric(value=float(v), params={"n": n}, **fields) for n, v in enumerate(values)]
+
+
+def holds(comparison):
+    return reproduction.reproduced(reproduction.judgements(comparison))
+
+
+def test_thousands_of_noisy_metrics_raise_no_alarm_and_one_wrong_value_does():
+    first, second = np.random.default_rng(1).normal(100, 1, (2, 3000))
+    rerun = make_record(sweep(second))
+    assert holds(compare(make_record(sweep(first)), rerun))
+    first[1234] *= 1.3
+    assert not holds(compare(make_record(sweep(first)), rerun))
+
+
+@pytest.mark.parametrize(("again", "reproduced"), [(100, True), (150, True), (60, False)])
+def test_a_deviation_stands_only_if_it_shows_again_the_same_way(again, reproduced):
+    record = make_record(sweep([100, 100, 100]))
+    looks = (compare(record, make_record(sweep([100, 100, last]))) for last in (60, again))
+    assert holds(reproduction.with_second_look(*looks)) == reproduced
+
+
+def test_a_rerun_that_confirms_nothing_has_not_reproduced():
+    record = make_record(sweep([100] * 4))
+    assert not holds(compare(record, make_record(sweep([100] * 4, spread=0.9))))
+    assert not holds(compare(record, make_record()))
+
+
+def test_another_host_does_not_count_against_the_same_gpu():
+    def run(host_speed, cpu):
+        devices = [Device(id="gpu0", name="Test GPU"), Device(id="cpu", name=cpu)]
+        metrics = [make_metric(), make_metric(value=host_speed, suite="pcie")]
+        return replace(make_record(metrics), environment=Environment(devices=devices))
+
+    assert holds(compare(run(100, "One"), run(50, "Another")))
+    assert not holds(compare(run(100, "One"), run(50, "One")))

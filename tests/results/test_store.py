@@ -1,0 +1,82 @@
+import json
+
+import jsonschema
+import pytest
+
+from bench.errors import RequestError
+from bench.results import catalogue, store
+from bench.results.record import json_schema
+from tests.records import make_metric, make_record
+
+RECORD = make_record([make_metric(params={"size": 1}), make_metric(params={"size": 2})])
+
+
+def test_a_record_comes_back_equal_and_suits_the_schema(tmp_path):
+    store.save(RECORD, tmp_path)
+    assert store.load(tmp_path) == RECORD
+    document = json.loads((tmp_path / "run.json").read_text())
+    jsonschema.validate(document, json_schema())
+    document["metrics"][0]["unit"] = "GB/s"
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(document, json_schema())
+
+
+@pytest.mark.parametrize("folder", catalogue.folders().values(), ids=lambda path: path.name)
+def test_every_published_run_still_opens_whole(folder):
+    files = catalogue.data_files(folder)
+    assert json.loads(store.encode(catalogue.load(folder))) == json.loads(files["run.json"])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda text: text[:-40], "truncated"),
+        (lambda text: text.replace('"format": 1', '"format": 2'), "has format 2.*Upgrade"),
+        (lambda text: text.replace('"size":2', '"size":1'), "more than once"),
+        (lambda text: text.replace(RECORD.id, "../../etc"), r"not valid.*\$\.id"),
+        (lambda text: text.replace('"value":100.0', '"value":NaN'), "not UTF-8 JSON"),
+        (lambda text: "[" * 100_000, "not valid"),
+    ],
+)
+def test_a_bad_record_is_refused_with_its_cause(spoil, cause):
+    with pytest.raises(RequestError, match=cause):
+        store.decode(spoil(store.encode(RECORD).decode()).encode(), "It")
+
+
+def test_an_oversized_record_is_refused(tmp_path):
+    with (tmp_path / "run.json").open("wb") as file:
+        file.truncate(2**33)
+    with pytest.raises(RequestError, match="limit of 64 MiB"):
+        store.load(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["../x", "/etc/passwd", "a/../../x", "a/.hidden", "a\\..\\x"])
+def test_a_raw_path_cannot_leave_the_folder(tmp_path, name):
+    with pytest.raises(RequestError, match="lies outside"):
+        store.save_collected({"run.json": store.encode(RECORD), f"raw/{name}": b""}, tmp_path)
+
+
+def test_a_raw_file_that_is_a_link_out_or_was_altered_is_refused(tmp_path):
+    run = tmp_path / "run"
+    store.save_raw(run, "demo", "times.txt", "Times", b"1")
+    (file,), path = store.raw_files(run), run / "raw/demo/times.txt"
+    path.write_bytes(b"2")
+    with pytest.raises(RequestError, match="checksum"):
+        store.read_raw(run, file)
+    path.unlink()
+    (tmp_path / "secret").write_bytes(b"1")
+    path.symlink_to(tmp_path / "secret")
+    with pytest.raises(RequestError, match="lies outside"):
+        store.read_raw(run, file)
+
+
+def test_a_full_disk_leaves_the_last_record_whole(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    store.save(RECORD, tmp_path)
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(RequestError, match="No space left"):
+        store.save(make_record(), tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
+    assert store.load(tmp_path) == RECORD

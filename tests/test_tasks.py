@@ -1,0 +1,77 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from bench import tasks
+from bench.results import store
+from tests.project import ROOT
+from tests.records import make_metric, make_record
+
+
+@pytest.fixture
+def siliscope(capsys, tmp_path, monkeypatch):
+    def run(*arguments):
+        try:
+            tasks.program.run(["siliscope", *map(str, arguments)])
+        except SystemExit as ending:
+            return ending.code, *capsys.readouterr()
+        return 0, *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    return run
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run --arch gfx90", "Did you mean gfx90a"),
+        ("run --device=-1", "--device takes a whole number"),
+        ("run --device all", "invoke fleet"),
+        ("run --time-limit nan", "--time-limit takes a number"),
+        ("run --native --host ssh://box", "use no engine"),
+        ("run --host ssh://box;reboot", "not an engine's address"),
+        ("run --native --out /dev/null/run", "Cannot write"),
+        ("compare nothing", "neither a path nor a published id"),
+        ("reproduce", "Name a run"),
+        ("fleet --partition gpu", "either --hosts, or --slurm"),
+        ("fleet --hosts absent", "Cannot read absent"),
+        ("fleet --soak 1e9", "--soak takes a number"),
+    ],
+)
+def test_a_wrong_request_is_a_message_and_status_2(siliscope, arguments, message):
+    status, out, err = siliscope(*arguments.split())
+    assert (status, out) == (2, "")
+    assert message in err
+
+
+@pytest.mark.parametrize("name", tasks.namespace.task_names)
+def test_each_task_has_help(siliscope, name):
+    status, out, _ = siliscope(name, "--help")
+    assert not status
+    assert "Options:" in out
+
+
+def test_compare_leads_with_the_summary_and_the_environments_in_each_format(siliscope, tmp_path):
+    for name, value, driver in (("a", 100, "580.1"), ("b", 70, "<b>|535")):
+        record = make_record([make_metric(value=value)])
+        record.environment.driver, record.environment.system = driver, "Linux"
+        store.save(record, tmp_path / name)
+    text = siliscope("compare", "a", "b")[1]
+    assert text.index("1 worse") < text.index("580.1") < text.index("demo bandwidth")
+    assert (
+        r"| driver | 580.1 | &lt;b&gt;\|535 |"
+        in siliscope("compare", "a", "b", "--format=markdown")[1]
+    )
+    (finding,) = json.loads(siliscope("compare", "a", "b", "--format=json")[1])["findings"]
+    assert (finding["verdict"], finding["ratio"]) == ("worse", 0.7)
+
+
+def test_the_images_entry_point_needs_no_invoke_docker_or_mkdocs():
+    blocked = "import sys; sys.modules.update(invoke=None, docker=None, mkdocs=None)"
+    script = f"{blocked}; import bench.publish.summary, bench.cli; bench.cli.main()"
+    done = subprocess.run([sys.executable, "-c", script, "--help"], cwd=ROOT, capture_output=True)
+    assert done.returncode == 0, done.stderr
