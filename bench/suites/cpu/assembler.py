@@ -5,19 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from types import ModuleType
+from typing import Any
 
 import iced_x86 as iced
 from iced_x86 import OpKind
 
 
-def names_in(constants: ModuleType) -> dict[int, str]:
+def names_in(constants: ModuleType) -> dict[Any, str]:
     return {number: name.lower() for name, number in vars(constants).items() if type(number) is int}
 
 
 MNEMONICS = names_in(iced.Mnemonic)
 OPERAND_KINDS = names_in(iced.OpCodeOperandKind)
 REGISTER_NAMES = names_in(iced.Register)
-REGISTERS = {name: number for number, name in REGISTER_NAMES.items()}
+REGISTERS: dict[str, Any] = {name: number for number, name in REGISTER_NAMES.items()}
 ENCODERS = {mode: iced.Encoder(mode) for mode in (32, 64)}
 
 # How each kind of immediate is held, and its width in bits.

@@ -2,6 +2,7 @@
 
 from enum import Enum
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from bench.results.estimate import Estimate
@@ -82,7 +83,7 @@ class Route(NamedTuple):
 def route(stops: tuple[End, ...], spare: int, is_legacy: bool, mode: int) -> Route | None:
     """From stop to stop. Files with no move between them are joined by the spare register."""
     code, bridges = b"", []
-    for source, destination in zip(stops, stops[1:], strict=False):
+    for source, destination in pairwise(stops):
         legs = [(source, destination)]
         if (source.file, destination.file) not in _MOVES:
             legs = [(source, End(File.GENERAL, spare)), (End(File.GENERAL, spare), destination)]

@@ -150,7 +150,7 @@ def _forms(opcode: iced.OpCodeInfo, mnemonic: str, extension: str, mode: int) ->
 
 def _variants(opcode: iced.OpCodeInfo, mnemonic: str, mode: int) -> Iterator[Variant]:
     if mnemonic == "lea":
-        yield from map(lambda address: Variant(address=address), _addresses(mode))
+        yield from (Variant(address=address) for address in _addresses(mode))
         return
     kinds = forms.operand_kinds(opcode)
     only_memory = any(kind.startswith(("mem", "sibmem")) for kind in kinds)

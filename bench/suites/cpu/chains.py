@@ -20,7 +20,7 @@ _NO_BRIDGE = "no chain: no single instruction leads from its result to its input
 
 # With one register for both sources, these are idioms that wait for nothing, or they divide by it.
 _NEEDS_TWO_SOURCES = re.compile("xor|xnor|sub|andn|cmp|div")
-_DIVIDES = re.compile("v?div")
+_SSE_DIVISION = re.compile("div")  # its divisor must stay as it was prepared
 
 
 class Chain(NamedTuple):
@@ -28,6 +28,7 @@ class Chain(NamedTuple):
 
     kernel: Kernel
     bridges: tuple[Bridge, ...] = ()
+    through_destination: Kernel | None = None  # a second path; the longer of the two counts
 
 
 def chain(form: Form) -> Chain | str:
@@ -44,8 +45,8 @@ def chain(form: Form) -> Chain | str:
     sources = [at for at, each in enumerate(operands) if _is_source(each) and at != result]
     if foreign := [at for at in sources if operands[at].file is not output.file]:
         return _bridged(form, result, foreign[0])
-    accumulates = output.reads and (output.file is File.TILE or _DIVIDES.match(form.mnemonic))
-    if sources and output.is_free and not (accumulates and not form.variant.mask):
+    keeps_sources = output.file is File.TILE or _SSE_DIVISION.match(form.mnemonic)
+    if sources and output.is_free and not keeps_sources:
         only_first = form.is_gather or _NEEDS_TWO_SOURCES.search(form.mnemonic)
         return _alternating(form, result, sources[:1] if only_first else sources)
     if output.reads and not (memory and form.variant.mask):  # not just a load's merging
@@ -105,7 +106,10 @@ def _alternating(form: Form, result: int, sources: list[int]) -> Chain:
         numbers[result] = written
         for at in sources:
             numbers[at] = read
-    return Chain(_chain_of(form, first, second))
+    accumulates = form.operands[result].reads and not (form.variant.mask or form.is_gather)
+    return Chain(
+        _chain_of(form, first, second), (), _chain_of(form, first) if accumulates else None
+    )
 
 
 def _in_one_register(form: Form, result: int, source: int) -> Chain:

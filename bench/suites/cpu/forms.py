@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import iced_x86 as iced
 from iced_x86 import OpAccess, OpKind
@@ -105,7 +105,7 @@ class Form:
 
 
 @cache
-def _register(file: File, size: int, number: int) -> int:
+def _register(file: File, size: int, number: int) -> Any:
     return REGISTERS[registers.name(file, size, number)]
 
 

@@ -39,7 +39,7 @@ class Kernel(NamedTuple):
     helped: bool = False  # other instructions run beside the form, and their time counts
 
     @property
-    def count(self) -> int:
+    def forms_per_turn(self) -> int:
         return self.forms * self.repeats
 
     def code(self, address: int, data: int) -> bytes:

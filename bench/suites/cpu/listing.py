@@ -13,6 +13,8 @@ def lines(plan: Plan) -> Iterator[str]:
         yield f"; {name}: {chain}"
     else:
         yield from _kernel(f"{name}: latency", chain.kernel)
+        if chain.through_destination:
+            yield from _kernel(f"{name}: latency from its destination", chain.through_destination)
         for bridge in chain.bridges:
             yield from _kernel(f"{name}: a bridge to take off; {bridge.share.value}", bridge.loop)
     for stream in plan.streams:

@@ -22,7 +22,7 @@ from bench.suites.cpu.stopwatch import Stopwatch
 from bench.suites.session import Session
 
 # The seconds count from the suite's start, so that a slower host keeps to them too.
-_FULL, _ESTIMATE, _QUICK = Effort(12, 25.0), Effort(6, 9.0), Effort(6, 4.0)
+_FULL, _ESTIMATE, _QUICK = Effort(14, 23.0), Effort(8, 8.0), Effort(8, 3.5)
 _ONE_MNEMONIC_SHARE = 0.12
 _CROWDED_SHARE = 0.02
 _PLANNING = 0.15  # of the progress
@@ -47,6 +47,8 @@ def measure(session: Session, options: Options) -> None:
     timings = dict(zip(kernels, sampler.estimates(), strict=True))
     mode: Params = {} if options.mode == 64 else {"mode": options.mode}
     _report_facts(session, cpu, forms, found, mode)
+    ticks = [round(extreme(sampler.ticks_per_cycle), 3) for extreme in (min, max)]
+    session.fact("ticks_per_cycle", ticks, source="derived", device="cpu")
     for plan in planned:
         params = {"inst": plan.form.name, **mode}
         for name, finding in plan.findings(timings).items():
@@ -81,7 +83,7 @@ def _catalogue(cpu: Cpu, options: Options) -> Catalogue:
 
 
 def _plan(session: Session, forms: list[Form], dump: bool) -> list[Plan]:
-    planned = []
+    planned: list[Plan] = []
     for start in session.steps(range(0, len(forms), 500), "writing loops", (0, _PLANNING)):
         planned += map(plans.plan, forms[start : start + 500])
     for plan in planned if dump else ():

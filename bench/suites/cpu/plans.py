@@ -25,6 +25,8 @@ class Plan(NamedTuple):
     def roles(self) -> Iterator[tuple[str, Kernel]]:
         if isinstance(self.chain, Chain):
             yield "chain", self.chain.kernel
+            if self.chain.through_destination:
+                yield "chain through the destination", self.chain.through_destination
             yield from (("bridge", bridge.loop) for bridge in self.chain.bridges)
         yield from (("stream", each) for each in self.streams)
 
@@ -41,6 +43,8 @@ class Plan(NamedTuple):
         if isinstance(self.chain, str):
             return Estimate.unknown(self.chain)
         whole = left = timings[self.chain.kernel]
+        if self.chain.through_destination:
+            return _longer(whole, timings[self.chain.through_destination])
         for bridge in self.chain.bridges:
             left = stats.difference(left, bridge.latency(timings[bridge.loop]))
         if left is whole or left.value is None:
@@ -62,6 +66,13 @@ class Plan(NamedTuple):
             high=max(high, found.value or 0),
             statistic=f"{found.statistic} with helpers" if best.helped else found.statistic,
         )
+
+
+def _longer(one: Estimate, other: Estimate) -> Estimate:
+    if one.value is None or other.value is None:
+        return one if one.value is None else other
+    low, high = map(max, one.bounds, other.bounds)
+    return msgspec.structs.replace(one if one.value >= other.value else other, low=low, high=high)
 
 
 def plan(form: Form) -> Plan:

@@ -7,7 +7,7 @@ on end. So a stream of nops, which needs the core's whole width, is timed around
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,18 +22,21 @@ Numbers = NDArray[np.intp]
 
 # Two registers, as Golden Cove folds the addition of an immediate while it renames.
 CLOCK = Kernel(assemble("add rax, rbx; add rbx, rax"), 2, 48)
+# A busy neighbour can delay that chain by a tenth, and this one far less. The first gives its scale.
+SLOW_CLOCK = Kernel(assemble("imul eax, eax"), 1, 48)
 PROBE = Kernel(b"\x0f\x1f\x00", 1, 144)
-_CLOCK, _PROBE, _FIRST = 0, 1, 2  # their numbers on the stopwatch, and the first kernel's
-_CLOCK_TURNS, _PROBE_TURNS = (4, 36), 100
+_CLOCK, _SLOW_CLOCK, _PROBE, _FIRST = range(4)  # on the stopwatch, before the first kernel
+_CLOCK_TURNS, _SLOW_CLOCK_TURNS, _PROBE_TURNS = (4, 30), (3, 20), 100
 
 SHORT_CYCLES, LONG_CYCLES = 500, 5000  # short enough to fall between disturbances
 KEPT = 32  # samples of a kernel: those least disturbed
-_ALONE = 1.045  # the most that the probe may be slowed in a clean sample
+_STEP = 1.025  # AMD's counter moves every 10 ns, which is this much of a probe
+_ALONE = 1.03  # the most that the probe may be slowed in a clean sample
 _NOISY = 0.04  # a kernel whose clean samples spread further is measured again
 _RESOLUTION = 0.01
 _CALIBRATION_ROUNDS, _LEAST_ROUNDS = 2, 5
 _NEIGHBOURS = 17
-_FEWEST_CLEAN = 3
+_FEWEST_FOR_VALUE, _FEWEST_FOR_INTERVAL = 3, 8
 
 
 class Watch(Protocol):
@@ -57,8 +60,8 @@ class Sampler:
         watch_of: Callable[[list[Kernel]], Watch],
         rng: np.random.Generator,
     ) -> None:
-        self._watch, self._rng = watch_of([CLOCK, PROBE, *kernels]), rng
-        self._counts = np.array([kernel.count for kernel in kernels])
+        self._watch, self._rng = watch_of([CLOCK, SLOW_CLOCK, PROBE, *kernels]), rng
+        self._counts = np.array([kernel.forms_per_turn for kernel in kernels])
         self._widths = np.array([kernel.width for kernel in kernels])
         self._turn_cycles = np.full(len(kernels), np.inf)
         self.cycles = np.full((len(kernels), KEPT), np.nan)
@@ -106,27 +109,31 @@ class Sampler:
         per_turn = self._turn_cycles[chosen] / self._rng.uniform(0.9, 1.2, len(chosen))
         short = np.maximum(SHORT_CYCLES / per_turn, 1).astype(np.intp)
         long = np.maximum(LONG_CYCLES / per_turn, short + 2).astype(np.intp)
-        own = chosen + _FIRST
-        visit = [(own, long), (_PROBE, _PROBE_TURNS), (own, short), (own, long), (own, short)]
-        visit += [(own, long), (_PROBE, _PROBE_TURNS), *((_CLOCK, n) for n in _CLOCK_TURNS)]
-        numbers, turns = (
-            np.column_stack([np.broadcast_to(step[part], own.shape) for step in visit])
-            for part in (0, 1)
-        )
-        ticks = self._watch.ticks(numbers, turns).T
-        _, before, short_1, long_1, short_2, long_2, after, clock_short, clock_long = ticks
-        clock_cycles = CLOCK.count * (_CLOCK_TURNS[1] - _CLOCK_TURNS[0])
-        steady = _steady(clock_long)
-        cycle = (steady - _steady(clock_short, 1.1)) / clock_cycles
+        ticks = self._visit(chosen + _FIRST, short, long)
+        _, before, short_1, long_1, short_2, long_2, after, *clocks = ticks
+        cycle, unsteadiness = _cycle(*clocks)
         longer, shorter = np.minimum(long_1, long_2) / cycle, np.minimum(short_1, short_2) / cycle
         self._turn_cycles[chosen] = np.fmin(self._turn_cycles[chosen], longer / long)
-        # A clock that differs from its neighbours' was disturbed, or is changing.
-        probe = np.maximum(before, after) / cycle * np.maximum(clock_long / steady - 0.02, 1)
+        # One probe is coarse, so those of the visits on either side count too.
+        level = ndimage.uniform_filter1d((before + after) / 2 / cycle, 3)
+        probe = np.maximum(level, np.maximum(before, after) / cycle / _STEP) * unsteadiness
         self.best_probe = min(self.best_probe, _lowest_level(probe))
         self.ticks_per_cycle.append(float(np.median(cycle)))
         if keep:
             cycles = (longer - shorter) / (long - short) / self._counts[chosen]
             self._keep(chosen, cycles, np.where(cycles > 0, probe, np.inf))
+
+    def _visit(self, own: Numbers, short: Numbers, long: Numbers) -> Floats:
+        """A row for each step of a visit, and a column for each kernel."""
+        warm_up, sample, check = (own, long), [(own, short), (own, long)], (_PROBE, _PROBE_TURNS)
+        steps: list[tuple[Any, Any]] = [warm_up, check, *sample, *sample, check]
+        steps += [(_CLOCK, each) for each in _CLOCK_TURNS]
+        steps += [(_SLOW_CLOCK, each) for each in _SLOW_CLOCK_TURNS]
+        numbers, turns = (
+            np.column_stack([np.broadcast_to(step[part], own.shape) for step in steps])
+            for part in (0, 1)
+        )
+        return self._watch.ticks(numbers, turns).T
 
     def _keep(self, chosen: Numbers, cycles: Floats, probe: Floats) -> None:
         worst = self.probes[chosen].argmax(axis=1)
@@ -138,24 +145,41 @@ class Sampler:
     def crowded(self) -> NDArray[np.bool_]:
         """The kernels that hardly ever had the core alone."""
         clean = np.count_nonzero(self.probes <= self.best_probe * _ALONE, axis=1)
-        return np.asarray(clean < _FEWEST_CLEAN)
+        return np.asarray(clean < _FEWEST_FOR_VALUE)
 
     def estimates(self) -> list[Estimate]:
         slowdowns = self.probes / self.best_probe
-        # Short of clean samples, the least disturbed serve, and the truth may lie below them.
-        limit = np.where(self.crowded, np.sort(slowdowns, axis=1)[:, 4], _ALONE)
-        count, (low, middle, high) = _ranked(
-            np.where(slowdowns <= limit[:, None], self.cycles, np.nan)
+        ordered = np.sort(slowdowns, axis=1)
+        for_value, for_interval = (
+            np.maximum(ordered[:, [fewest - 1]], _ALONE)
+            for fewest in (_FEWEST_FOR_VALUE, _FEWEST_FOR_INTERVAL)
         )
-        low = low / np.where(self.crowded, np.minimum(limit, 2), 1) * (1 - _RESOLUTION)
+        # Short of clean samples, the least disturbed serve, and the truth may lie below them.
+        count, (_, middle, _) = _ranked(np.where(slowdowns <= for_value, self.cycles, np.nan))
+        _, (low, _, high) = _ranked(np.where(slowdowns <= for_interval, self.cycles, np.nan))
+        doubt = np.where(self.crowded, np.minimum(for_value[:, 0], 2), 1)
+        low, high = np.minimum(low, middle) / doubt * (1 - _RESOLUTION), np.maximum(high, middle)
         rows = np.column_stack([middle, low, high * (1 + _RESOLUTION)]).round(4).tolist()
         faults = self.faults
         return [
-            Estimate.between(*row, "median", samples)
+            Estimate.between(value, least, most, "median", samples)
             if samples and at not in faults
             else Estimate.unknown(faults.get(at, "every sample of it was disturbed"))
-            for at, (row, samples) in enumerate(zip(rows, count.tolist(), strict=True))
+            for at, ((value, least, most), samples) in enumerate(
+                zip(rows, count.tolist(), strict=True)
+            )
         ]
+
+
+def _cycle(*clocks: Floats) -> tuple[Floats, Floats]:
+    """Ticks a cycle at each visit; and a factor above 1 where the clock was not as around it."""
+    add_short, add_long, slow_short, slow_long = clocks
+    adding = (_steady(add_long) - _steady(add_short, 1.1)) / CLOCK.forms_per_turn
+    slow = (_steady(slow_long) - _steady(slow_short, 1.1)) / SLOW_CLOCK.forms_per_turn
+    adding, slow = adding / np.ptp(_CLOCK_TURNS), slow / np.ptp(_SLOW_CLOCK_TURNS)
+    cycles_of_slow = np.round(np.quantile(slow / adding, 0.9))
+    unsteadiness = np.maximum(slow_long / _steady(slow_long) / _STEP, 1)
+    return np.minimum(adding, slow / cycles_of_slow), unsteadiness
 
 
 def _steady(ticks: Floats, margin: float = 1.02) -> Floats:

@@ -138,9 +138,8 @@ def _particulars(form: Form) -> tuple[str, str, str]:
     if form.mnemonic in ("movdir64b", "clzero"):
         return f"lea {registers.whole(AX, form.mode)}, [{bp} + {_DESTINATION}]", "", ""
     pointers = [
-        f"lea {registers.whole(each.fixed, form.mode)}, [{bp} + {_DESTINATION * (each.fixed == DI)}]"
-        for each in form.operands
-        if each.points and each.fixed is not None
+        f"lea {registers.whole(number, form.mode)}, [{bp} + {_DESTINATION if number == DI else 0}]"
+        for number in (each.fixed or 0 for each in form.operands if each.points)
     ]
     before, after = "rdpkru" * (form.mnemonic == "wrpkru"), "cld" * (form.mnemonic == "std")
     return before, ";".join(pointers), after
