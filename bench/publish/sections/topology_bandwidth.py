@@ -64,7 +64,7 @@ def _notes(view: SuiteView, caches: list[str]) -> Iterator[str]:
 
 def _bars(rates: dict[str, Metric | None]) -> list[Point]:
     return [
-        Point(_TITLES[cache], rate.value, rate.low, rate.high)
+        Point(_TITLES[cache].removesuffix(" memory"), rate.value, rate.low, rate.high)
         for cache, rate in rates.items()
         if rate and rate.value
     ]

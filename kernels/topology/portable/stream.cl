@@ -1,6 +1,8 @@
-// Bandwidth in plain OpenCL C 1.1. WIDTH is the words of one access: 4 on a GPU, 16 on a CPU.
+// Bandwidth in plain OpenCL C 1.1. WIDTH is the words of one access, ITEMS a work-group's size.
 //
 // The buffer is cut into tiles of `depth` accesses for each item of a work-group.
+
+#define KERNEL __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 
 #if WIDTH == 16
 typedef uint16 Vector;
@@ -27,27 +29,25 @@ void report(Vector sums, __global uint* total, uint checked) {
 }
 
 Vector sum_of_tile(__global const Vector* data, uint tile, uint depth) {
-    const size_t items = get_local_size(0);
-    __global const Vector* at = data + (tile * depth * items + get_local_id(0));
+    __global const Vector* at = data + (tile * depth * ITEMS + get_local_id(0));
     Vector even = 0, odd = 0;
-    for (uint done = 0; done < depth; done += 4, at += 4 * items) {
-        even += at[0] + at[2 * items];
-        odd += at[items] + at[3 * items];
+    for (uint done = 0; done < depth; done += 4, at += 4 * ITEMS) {
+        even += at[0] + at[2 * ITEMS];
+        odd += at[ITEMS] + at[3 * ITEMS];
     }
     return even + odd;
 }
 
 // Each work-group reads one tile.
-__kernel void read_once(__global const Vector* data, uint depth, __global uint* total,
-                        uint checked) {
+KERNEL read_once(__global const Vector* data, uint depth, __global uint* total, uint checked) {
     report(sum_of_tile(data, get_group_id(0), depth), total, checked);
 }
 
 // Each work-group reads all tiles, `passes` times, which fits a cache whether or not cores share
 // it. The count of tiles is prime and each group has a step of its own, so that no group can
 // trail another and find its lines in a nearer cache.
-__kernel void read_again(__global const Vector* data, uint depth, uint tiles, uint passes,
-                         __global uint* total, uint checked) {
+KERNEL read_again(__global const Vector* data, uint depth, uint tiles, uint passes,
+                  __global uint* total, uint checked) {
     const uint step = 1 + get_group_id(0) % (tiles - 1);
     uint tile = get_group_id(0) * 7919 % tiles;
     Vector sums = 0;
@@ -58,14 +58,13 @@ __kernel void read_again(__global const Vector* data, uint depth, uint tiles, ui
     report(sums, total, checked);
 }
 
-__kernel void write_once(__global Vector* data, uint depth, uint salt) {
-    const uint items = get_local_size(0);
-    uint index = get_group_id(0) * depth * items + get_local_id(0);
-    for (uint done = 0; done < depth; done++, index += items) data[index] = pattern(index, salt);
+KERNEL write_once(__global Vector* data, uint depth, uint salt) {
+    uint index = get_group_id(0) * depth * ITEMS + get_local_id(0);
+    for (uint done = 0; done < depth; done++, index += ITEMS) data[index] = pattern(index, salt);
 }
 
 // The sum that the pattern has over the first `count` accesses, without looking at memory.
-__kernel void expect(uint count, uint salt, __global uint* total) {
+KERNEL expect(uint count, uint salt, __global uint* total) {
     Vector sums = 0;
     for (uint index = get_global_id(0); index < count; index += get_global_size(0))
         sums += pattern(index, salt);

@@ -8,7 +8,7 @@ from bench.devices.gpu import Gpu
 
 # Which share of the shapes enters each heat, and how often they are timed in it.
 Heats = Sequence[tuple[float, int]]
-THOROUGH: Heats = ((1, 2), (1 / 3, 3), (1 / 10, 8))
+THOROUGH: Heats = ((1, 2), (1 / 3, 3), (1 / 8, 16))
 QUICK: Heats = ((1, 1), (1 / 6, 2))
 
 REPORTED_SECONDS = 3e-3  # of a launch; starting and draining the card costs a few microseconds

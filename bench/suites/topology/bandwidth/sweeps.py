@@ -54,7 +54,9 @@ def _tilings(size: int) -> Iterator[tuple[int, int, int]]:
 
 def l2_bytes(card: Card) -> int:
     # NVIDIA's large L2s have two halves, and each keeps copies of the other's lines.
-    return card.l2_bytes // (2 if card.is_amd else 3) // _WIDEST_TILE * _WIDEST_TILE
+    # The more lines, the more evenly they fall on its slices.
+    share = 0.5 if card.is_amd else 0.45
+    return int(share * card.l2_bytes) // _WIDEST_TILE * _WIDEST_TILE
 
 
 def in_l2(card: Card, direction: str, size: int) -> Iterator[Sweep]:

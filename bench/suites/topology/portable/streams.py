@@ -12,6 +12,8 @@ from bench.devices.opencl import OpenCl
 from bench.results.units import KIB, MIB
 from bench.suites.topology.portable.memory import cores
 
+_SOURCE = "topology/portable/stream.cl"
+_LEAST_DEPTH = 4
 _CACHED_SECONDS = 2e-3  # of a launch within a cache; starting one takes tens of microseconds
 
 
@@ -26,16 +28,13 @@ class Stream:
 class Streams:
     def __init__(self, opencl: OpenCl, buffer: Any, salt: int) -> None:
         self._opencl, self._buffer, self._salt = opencl, buffer, salt
-        self._access = 64 if opencl.is_cpu else 16
-        program = Program.of("topology/portable/stream.cl", WIDTH=self._access // 4)
+        # A CPU runs a work-group's items one after another, so there a group is one item.
+        self._access, self._items = (64, 1) if opencl.is_cpu else (16, 64)
+        program = Program.of(_SOURCE, WIDTH=self._access // 4, ITEMS=self._items)
         names = ("read_once", "read_again", "write_once", "expect")
         self._kernels = {name: opencl.kernel(program, name) for name in names}
         self._total = opencl.cl.Buffer(opencl.context, opencl.cl.mem_flags.READ_WRITE, 4)
-        info = opencl.cl.kernel_work_group_info.WORK_GROUP_SIZE
-        widest = min(k.get_work_group_info(info, opencl.device) for k in self._kernels.values())
-        # A CPU runs a work-group's items one after another, so there a group is one item.
-        self._items = 1 if opencl.is_cpu else 1 << min(widest, 256).bit_length() - 1
-        self._depths = (MIB // self._access,) if opencl.is_cpu else (4, 8, 16)
+        self._depths = (MIB // self._access,) if opencl.is_cpu else (4, 8, 16, 32)
         self._fill(self._depths[0], salt).wait()
 
     def _launch(self, name: str, groups: int, *arguments: Any) -> Any:
@@ -51,7 +50,7 @@ class Streams:
         return int(total[0])
 
     def _expected(self, size: int) -> int:
-        return self._sum("expect", 256, size // self._access, self._salt, self._total)
+        return self._sum("expect", 1024, size // self._access, self._salt, self._total)
 
     def _groups(self, depth: int) -> int:
         return int(self._buffer.size) // (depth * self._items * self._access)
@@ -86,12 +85,12 @@ class Streams:
 
     def in_cache(self, working_set: int) -> Iterator[Stream]:
         """Every core reads about this many bytes again and again."""
-        if self._opencl.is_cpu:
-            tile = min(max(working_set // 8 // KIB, 1), 256) * KIB
-            yield self._again(working_set, tile // self._access, cores(self._opencl))
-        else:
-            for each in (2, 4, 8):
-                yield self._again(working_set, 4, each * cores(self._opencl))
+        is_cpu, least = self._opencl.is_cpu, _LEAST_DEPTH * self._items * self._access
+        # A CPU's prefetcher needs long runs; on a GPU, groups that meet in a tile share loads.
+        tile = min(working_set // 6, 256 * KIB if is_cpu else 16 * KIB)
+        depth = _LEAST_DEPTH * max(tile // least, 1)
+        for each in (1,) if is_cpu else (8, 16, 32):
+            yield self._again(working_set, depth, each * cores(self._opencl))
 
     def _again(self, working_set: int, depth: int, groups: int) -> Stream:
         tile = depth * self._items * self._access

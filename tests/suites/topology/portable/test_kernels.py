@@ -1,5 +1,6 @@
 """The kernels themselves, on the CPU through OpenCL."""
 
+import copy
 import os
 from types import SimpleNamespace
 
@@ -85,6 +86,16 @@ def test_streams_write_the_pattern_and_notice_one_wrong_word(session, buffer):
     assert all(each.is_right() for each in reads)
     opencl.cl.enqueue_copy(opencl.queue, buffer, np.ones(1, np.uint32), dst_offset=4 * KIB)
     assert not any(each.is_right() for each in reads)
+    assert next(streams.in_main("write")).is_right()
+
+
+def test_the_shapes_for_a_gpu_are_right_and_stay_within_a_small_l1(session, buffer):
+    as_gpu = copy.copy(session.opencl)
+    as_gpu.is_cpu = False
+    streams = Streams(as_gpu, buffer, salt=2)
+    small = next(streams.in_cache(8 * KIB))
+    assert small.shape.endswith(f"of 64 over {8 * KIB} B")
+    assert small.is_right()
     assert next(streams.in_main("write")).is_right()
 
 
