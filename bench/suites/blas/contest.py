@@ -67,7 +67,7 @@ class Contest:
 
     def measure_idle_power(self) -> None:
         if self.meter:
-            watts = self.meter.window().watts
+            watts = self.meter.at_rest()
             self.session.metric("idle_power", watts, "W", device=self.device)
             if watts.value is not None:
                 self.session.fact(

@@ -3,6 +3,7 @@
 NVML's counter moves ten times a second. Read at arbitrary moments 2 s apart, it is up to 5% off.
 """
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,17 +19,31 @@ _LONGEST_SLEEP = 5.0  # far below the time in which a RAPL counter wraps
 
 
 @dataclass(frozen=True)
-class Window:
-    start: float
-    stop: float
-    watts: Estimate
+class Tick:
+    at: float
+    joules: float
+    doubt: float = 0.0  # seconds by which `at` may be off
+
+
+def _watts(early: Tick, late: Tick) -> float:
+    return (late.joules - early.joules) / (late.at - early.at)
+
+
+def _doubt(ticks: Sequence[Tick]) -> float:
+    return (ticks[0].doubt + ticks[-1].doubt) / (ticks[-1].at - ticks[0].at)
 
 
 @dataclass(frozen=True)
-class _Tick:
-    at: float
-    joules: float
-    doubt: float  # seconds by which `at` may be off
+class Window:
+    watts: Estimate
+    ticks: Sequence[Tick] = ()
+
+    @classmethod
+    def of(cls, ticks: Sequence[Tick]) -> "Window":
+        parts = [_watts(early, late) for early, late in pairwise(ticks)]
+        if min(parts) <= 0:
+            return cls(Estimate.unknown("The energy counter ran backwards."))
+        return cls(_around(_watts(ticks[0], ticks[-1]), parts, _doubt(ticks)), ticks)
 
 
 class _NoReadingError(Exception):
@@ -53,7 +68,7 @@ class Meter:
             raise _NoReadingError("The energy counter stopped answering.")
         return (began + self.clock()) / 2, joules
 
-    def _next_tick(self, not_before: float) -> _Tick:
+    def _next_tick(self, not_before: float) -> Tick:
         while (left := not_before - self.clock()) > 0:
             self.sleep(min(left, _LONGEST_SLEEP))
             if left > _LONGEST_SLEEP:
@@ -63,14 +78,20 @@ class Meter:
         while unchanged_at - began < _LONGEST_TICK:
             at, joules = self._read()
             if joules != before:
-                return _Tick((unchanged_at + at) / 2, joules, (at - unchanged_at) / 2)
+                return Tick((unchanged_at + at) / 2, joules, (at - unchanged_at) / 2)
             unchanged_at = at
         self.absent = "The energy counter does not advance."
         raise _NoReadingError(self.absent)
 
+    def at_rest(self) -> Estimate:
+        """With no load, power is steady, and a short window does."""
+        return self._window(self.seconds / 3).watts
+
     def window(self, at_least: float = 0.0) -> Window:
         """The mean power of what runs now."""
-        seconds = max(self.seconds, at_least)
+        return self._window(max(self.seconds, at_least))
+
+    def _window(self, seconds: float) -> Window:
         try:
             if self.absent:
                 raise _NoReadingError(self.absent)
@@ -78,30 +99,36 @@ class Meter:
             for part in range(1, _PARTS + 1):
                 ticks.append(self._next_tick(ticks[0].at + seconds * part / _PARTS))
         except _NoReadingError as error:
-            return Window(0, 0, Estimate.unknown(str(error)))
-        return Window(ticks[0].at, ticks[-1].at, _watts(ticks))
+            return Window(Estimate.unknown(str(error)))
+        return Window.of(ticks)
 
 
-def _watts(ticks: Sequence[_Tick]) -> Estimate:
-    parts = [(late.joules - early.joules) / (late.at - early.at) for early, late in pairwise(ticks)]
-    if min(parts) <= 0:
-        return Estimate.unknown("The energy counter ran backwards.")
-    first, last = ticks[0], ticks[-1]
-    watts = (last.joules - first.joules) / (last.at - first.at)
-    low, high = stats.mean(parts).bounds
-    margin = max((high - low) / 2, watts * (first.doubt + last.doubt) / (last.at - first.at))
-    return Estimate.between(watts, max(watts - margin, 0), watts + margin, "mean", len(parts))
+def _around(value: float, parts: Sequence[float], doubt: float) -> Estimate:
+    """The interval is on a logarithmic scale, so that it stays above zero however wide it is."""
+    low, high = stats.mean([math.log(part) for part in parts]).bounds
+    factor = math.exp(max((high - low) / 2, doubt))
+    return Estimate.between(value, value / factor, value * factor, "mean", len(parts))
+
+
+def _calls(batches: Sequence[Batch], start: float, stop: float) -> tuple[float, float]:
+    """How many calls fell between two times, and their seconds. A batch may count in part."""
+    calls = seconds = 0.0
+    for batch in batches:
+        inside = max(min(batch.ended, stop) - max(batch.began, start), 0)
+        share = inside / (batch.ended - batch.began)
+        calls, seconds = calls + share * batch.calls, seconds + share * batch.seconds
+    return calls, seconds
 
 
 def joules_a_call(window: Window, batches: Sequence[Batch]) -> Estimate:
-    """The window's power, times what a call took within that same window."""
+    """Power, times what a call took meanwhile. A cap lowers one as it raises the other."""
     if window.watts.value is None:
         return window.watts
-    paces = [pace for began, ended, pace in batches if ended > window.start and began < window.stop]
-    if not paces:
-        return Estimate.unknown("No call ran while the counter was read.")
-    pace, (low, high) = sum(paces) / len(paces), stats.mean(paces).bounds
-    # The batches cover the window, so its mean pace lies between the fastest and the slowest.
-    low, high = min(max(low, min(paces)), pace), max(min(high, max(paces)), pace)
-    least, most = window.watts.bounds
-    return Estimate.between(window.watts.value * pace, least * low, most * high, "mean", len(paces))
+    parts = []
+    for early, late in pairwise(window.ticks):
+        calls, seconds = _calls(batches, early.at, late.at)
+        if not calls:
+            return Estimate.unknown("No call ran while the counter was read.")
+        parts.append(_watts(early, late) * seconds / calls)
+    calls, seconds = _calls(batches, window.ticks[0].at, window.ticks[-1].at)
+    return _around(window.watts.value * seconds / calls, parts, _doubt(window.ticks))

@@ -25,6 +25,9 @@ from bench.suites.blas.plan import Task
 from bench.suites.session import Session
 
 _RECORD_BYTES_A_RESULT = 1200
+# An H100 holds its limit as a mean over a second, within which it swings from 500 to 780 W.
+# The first tick after this time ends a whole second.
+_GPU_WINDOW, _GPU_SETTLE = 0.95, 0.12
 
 
 def cpu_meter(seconds: float | None) -> Meter:
@@ -35,8 +38,7 @@ def cpu_meter(seconds: float | None) -> Meter:
 def gpu_meter(session: Session, seconds: float | None) -> Meter:
     sensors = session.sensors
     absent = "The GPU has no energy counter." if sensors.joules() is None else None
-    usual, settle = (0.35, 0.1) if session.quick else (0.75, 0.25)
-    return Meter(sensors.joules, sensors.power_scope, seconds or usual, settle, absent)
+    return Meter(sensors.joules, sensors.power_scope, seconds or _GPU_WINDOW, _GPU_SETTLE, absent)
 
 
 def measure(session: Session, options: Options) -> None:

@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +15,18 @@ from bench.suites.blas.memory import HostMemory
 from bench.suites.blas.routines import ALPHA, BETA, Problem
 from bench.suites.blas.workload import Workload
 
-Batch = tuple[float, float, float]  # its start and end by time.monotonic, and seconds a call
-
 SAMPLE_SECONDS = 1e-3
 # A longer call outweighs the waking of threads and the refilling of caches.
 _LEAD_IN_BELOW = 10e-3
 _SUSTAINED_BATCH_SECONDS = 10e-3
 _LONGEST_START_UP = 5.0
+
+
+class Batch(NamedTuple):
+    began: float  # by time.monotonic, which all processes share
+    ended: float
+    calls: int
+    seconds: float  # within the calls, so without restoring their inputs
 
 
 class Trial(ABC):
@@ -77,8 +83,9 @@ class Trial(ABC):
         self._holds_one_result = False
         while not is_over():
             began = time.monotonic()
-            seconds = self.run_flat_out(rounds) / rounds / self.workload.problem.copies
-            batches.append((began, time.monotonic(), seconds))
+            seconds = self.run_flat_out(rounds)
+            calls = rounds * self.workload.problem.copies
+            batches.append(Batch(began, time.monotonic(), calls, seconds))
         return batches
 
 

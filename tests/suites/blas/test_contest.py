@@ -1,12 +1,12 @@
 import pytest
 
 from bench.devices.timing import Stopping
-from bench.results.estimate import Estimate
 from bench.suites.blas.contender import LibraryError
 from bench.suites.blas.contest import Contest
-from bench.suites.blas.energy import Window
+from bench.suites.blas.energy import Tick, Window
 from bench.suites.blas.plan import Task
 from bench.suites.blas.routines import Problem
+from bench.suites.blas.trial import Batch
 from tests.records import RecordingSession
 
 METRICS = ("rate", "power", "energy", "efficiency")
@@ -42,7 +42,7 @@ class Scripted:
         return self._step("residual", 0.1)
 
     def under_load(self, observe):
-        return self._step("under_load", (observe(), [(0, 1, 2 * self.seconds)]))
+        return self._step("under_load", (observe(), [Batch(0, 4, 1, 2 * self.seconds)]))
 
     def unload(self):
         pass
@@ -52,7 +52,7 @@ class SteadyMeter:
     absent, scope = None, "package"
 
     def window(self, at_least=0):
-        return Window(0, 1, Estimate.between(50, 49, 51))
+        return Window.of([Tick(at, 50 * at) for at in range(5)])
 
 
 def run(contenders, sizes, longest_call=None):

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.results.estimate import Estimate
-from bench.suites.blas.energy import Meter, Window, joules_a_call
+from bench.suites.blas import measuring
+from bench.suites.blas.energy import Meter, Tick, Window, joules_a_call
+from bench.suites.blas.trial import Batch
+from tests.records import RecordingSession
 
 
 class Counter:
@@ -38,7 +40,7 @@ def test_power_is_right_wherever_the_ticks_fall(now, tick, seconds):
 
 def test_a_window_takes_in_a_whole_call():
     window = Counter().meter(0.5).window(at_least=3)
-    assert window.stop - window.start == pytest.approx(3, abs=0.11)
+    assert window.ticks[-1].at - window.ticks[0].at == pytest.approx(3, abs=0.11)
 
 
 def test_a_long_window_reads_the_counter_before_it_can_wrap():
@@ -61,8 +63,27 @@ def test_a_counter_that_falls_or_goes_silent_gives_no_figure():
 
 
 def test_joules_use_the_pace_within_the_window():
-    window = Window(1, 2, Estimate.between(100, 99, 101))
-    batches = [(0, 0.9, 5.0), (0.9, 1.5, 0.010), (1.5, 2.1, 0.010), (2.1, 3, 5.0)]
-    joules = joules_a_call(window, batches)
-    assert (joules.low, joules.value, joules.high) == pytest.approx((0.99, 1, 1.01))
+    window = Window.of([Tick(1 + part / 4, 25 * part) for part in range(5)])
+    batches = [Batch(0, 0.9, 1, 0.9), Batch(0.9, 2.1, 120, 1.2), Batch(2.1, 3, 1, 0.9)]
+    assert joules_a_call(window, batches).bounds == pytest.approx((1, 1))
     assert joules_a_call(window, batches[:1]).value is None
+
+
+def test_time_spent_restoring_inputs_is_not_charged_to_a_call():
+    window = Window.of([Tick(part / 4, 25 * part) for part in range(5)])
+    assert joules_a_call(window, [Batch(0, 1, 50, 0.5)]).value == pytest.approx(1)
+
+
+def test_a_cap_that_swings_power_and_pace_together_leaves_the_joules_tight():
+    ticks = [Tick(at, joules) for at, joules in enumerate((0, 800, 1300, 2100, 2600))]
+    batches = [Batch(at, at + 1, calls, 1) for at, calls in enumerate((80, 50, 80, 50))]
+    window = Window.of(ticks)
+    assert window.watts.value == 650 and window.watts.spread > 0.2
+    assert joules_a_call(window, batches).bounds == pytest.approx((10, 10))
+
+
+@given(now=st.floats(0, 1))
+def test_a_gpus_usual_window_is_ten_of_nvmls_ticks(now):
+    usual = measuring.gpu_meter(RecordingSession("blas"), None).seconds
+    ticks = Counter(now=now, read_seconds=3e-3).meter(usual).window().ticks
+    assert ticks[-1].joules - ticks[0].joules == pytest.approx(700)
