@@ -246,7 +246,7 @@ def _number(found: Any) -> int | float:
 def _entries(place: _Field, found: Any) -> Iterator[Metric | Fact]:
     identity: dict[str, Any] = {"suite": SUITE, "device": "gpu0", "params": place.params}
     if place.form in ("fact", "caches"):
-        if not isinstance(found, bool | list):
+        if not isinstance(found, list if place.form == "caches" else bool | list):
             raise TypeError
         if place.form == "caches" and isinstance(found, list):
             caches = {title: cache for cache, title in TITLES.items()}

@@ -57,7 +57,8 @@ def topology(
     save = save or (bool(name or location) and not stdout)
     name, place = _checked_name(name), (location or Path()).expanduser()
     if save or graphs or raw or report:
-        writable_folder(place, "Choose another with --location.")
+        inner = name if graphs or raw or report else ""
+        writable_folder(place / inner, "Choose another with --location.")
     outcome = runner.measure_alone(
         "topology", options, arch=arch, device=device, quick=quick, quiet=quiet
     )

@@ -54,9 +54,11 @@ def decode(content: bytes, kind: Kind, origin: str) -> Sweep:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise RequestError(f"{origin} is not UTF-8 text. Save it again as UTF-8.") from None
+    # A spreadsheet may choose another separator, and a comma is then part of a number.
+    blanks = str.maketrans(dict.fromkeys(';"' if re.search(r"[;\t]", text) else ',"', " "))
     sweep = []
     for number, line in enumerate(text.splitlines(), 1):
-        if fields := line.replace(",", " ").split():
+        if fields := line.translate(blanks).split():
             sweep.append(_row(fields, kind, f"Line {number} of {origin}"))
     return [row for row in sweep if row.cycles.size]
 
@@ -68,9 +70,10 @@ def _row(fields: list[str], kind: Kind, place: str) -> Row:
         numbers = np.array([np.nan])
     keys, cycles = np.split(numbers, [len(kind.keys)])
     least_key = CONTROL if kind in (Kind.EVICTION, Kind.GROUPS, Kind.CARVE_OUT) else 1
-    if not (all(numbers < _LARGEST_NUMBER) and all(keys >= least_key) and all(cycles >= 0)):
+    keys_fit = all(keys >= least_key) and all(keys == np.floor(keys))
+    if not (keys_fit and np.all(numbers < _LARGEST_NUMBER) and np.all(cycles >= 0)):
         form = ",".join([*kind.keys, "cycles", "cycles", "…"]) if kind.keys else "cycles"
-        raise RequestError(f"{place} is not `{form}` in positive numbers. Copy the file again.")
+        raise RequestError(f"{place} is not `{form}` in plain numbers. Mend or remove it.")
     return Row(tuple(map(int, keys)), cycles)
 
 

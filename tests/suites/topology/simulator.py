@@ -14,7 +14,6 @@ from bench.suites.topology.caches import Hierarchy
 from bench.suites.topology.walks import CONSTANT_BYTES, Load
 
 LRU, FIFO, RANDOM = range(3)
-CONSTANT_SPACE = 2**31
 
 
 @cache
@@ -138,11 +137,12 @@ class SimulatedGpu:
         if walk.load >= Load.SHARED:
             cycles[:] = self.shared_latency * (2 if walk.load == Load.SHARED_TWICE else 1)
         else:
+            base = self.designs["constant_l1"].size << 20 if constant else 0
             path = [self._instance(*each, shared_bytes) for each in self._path(walk)]
             order = walk.shuffled and np.random.default_rng(0).permutation(walk.count).astype("u4")
             _library().walk(
                 *((ctypes.c_void_p * len(path))(*path), len(path), self.main_latency),
-                *(walk.start + constant * CONSTANT_SPACE, walk.stride, walk.count, walk.laps),
+                *(base + walk.start, walk.stride, walk.count, walk.laps),
                 *(walk.gap, order.ctypes.data if walk.shuffled else None, cycles.ctypes.data),
             )
         some = slice(first := self._rng.integers(2**14 - cycles.size), first + cycles.size)
@@ -199,3 +199,26 @@ def random_gpu(seed):
         spikes=pick(0, 0.001, 0.01),
         seed=seed,
     )
+
+
+def nvidia_like():
+    l2 = Design(64, 16, 128, 32, 260, hashed=True)
+    designs = {
+        "l1": Design(4, 40, 128, 32, 32),
+        "constant_l1": Design(8, 4, 64, 64, 25),
+        "constant_l15": Design(128, 4, 256, 256, 100),
+        "l2": l2,
+        "far_l2": replace(l2, sets=128, latency=460),
+    }
+    homes = {"readonly": "l1", "texture": "l1"}
+    return SimulatedGpu(False, designs, homes, segments=2, carve_outs=(4 * KIB, 8 * KIB))
+
+
+def amd_like():
+    designs = {
+        "l1": Design(4, 64, 64, 64, 110),
+        "scalar_l1": Design(64, 4, 64, 64, 40),
+        "l2": Design(64, 16, 128, 64, 230),
+        "l3": Design(1024, 16, 64, 64, 500),
+    }
+    return SimulatedGpu(True, designs, {}, clock_cost=40)

@@ -12,12 +12,14 @@ from bench.suites.topology.sweeps import Sweep, by_keys
 _ONSET = 0.06  # of the whole rise; one line of 32 that the program itself takes stays below it
 _LEAST_RISE = 0.05
 _MOST_AT_START = 0.3
+_UNEVEN = 0.95  # the sets that are timed may be the last to fill
 
 
 @dataclass(frozen=True)
 class _Rise:
     sizes: NDArray[np.int64]
     shares: NDArray[np.float64]  # never falling
+    seen: NDArray[np.float64]  # the shares with their noise
     samples: float  # in a row
 
     def last_under(self, level: float) -> int:
@@ -29,14 +31,24 @@ class _Rise:
         found = int(np.searchsorted(self.shares, share, side="right")) - 1
         return min(max(found, 0), self.sizes.size - 2)
 
+    def size_at(self, level: float) -> float:
+        """Where this part of the whole rise is made, between two rows."""
+        first, last = self.shares[[0, -1]]
+        near = slice(row := self.last_under(level), row + 2)
+        return float(np.interp(first + level * (last - first), self.shares[near], self.sizes[near]))
+
+    def _at_most(self, share: float) -> float:
+        return float(min(share + 3 * (share / self.samples) ** 0.5, 0.5))
+
     def chance(self) -> float:
-        """The share of slow loads that a row before the rise may show."""
-        usual = float(np.median(self.shares[: self.last_under(_ONSET) + 1]))
-        return min(usual + 3 * (usual / self.samples) ** 0.5, 0.5)
+        """The share of slow loads that a row before the rise may show. One load proves nothing."""
+        usual = float(np.median(self.seen[: self.last_under(_ONSET) + 1]))
+        return max(self._at_most(usual), min(1.5 / self.samples, _ONSET))
 
     def surely_fits(self) -> int:
-        # Whatever the replacement, the part of a working set that hits is in the cache.
-        return int(self.sizes[self.last_at(self.chance())] * (1 - self.chance()))
+        """Whatever the replacement, the part of a working set that hits is in the cache."""
+        rows = range(self.last_at(self.chance()) + 1)
+        return int(max(self.sizes[row] * (1 - self._at_most(self.shares[row])) for row in rows))
 
 
 def _rise(sweep: Sweep) -> _Rise | Estimate:
@@ -60,7 +72,7 @@ def _rise(sweep: Sweep) -> _Rise | Estimate:
     if floor[-1] - floor[0] < _LEAST_RISE or not rose:
         hitting = sizes[shares <= max(floor[0], shares.min()) + _LEAST_RISE]
         return Estimate.at_least(hitting[-1], "the sweep has no step")
-    return _Rise(sizes, floor, float(np.median([row.size for row in rows])))
+    return _Rise(sizes, floor, shares, float(np.median([row.size for row in rows])))
 
 
 def capacity(sweep: Sweep) -> Estimate:
@@ -79,14 +91,13 @@ def capacity(sweep: Sweep) -> Estimate:
 def hashed_capacity(sweep: Sweep) -> Estimate:
     """The size of a cache that hashes physical addresses, whose sets overflow one by one.
 
-    The first misses come well before it is full. The value is where a third of the rise is made;
-    the interval runs from its start to its middle.
+    Stray misses come well before it is full, so the value is where the steep part of the rise,
+    drawn back as a line, starts.
     """
     rise = _rise(sweep)
     if isinstance(rise, Estimate):
         return rise
-    first, last = rise.shares[[0, -1]]
-    near = slice(row := rise.last_under(1 / 3), row + 2)
-    value = int(np.interp(first + (last - first) / 3, rise.shares[near], rise.sizes[near]))
-    low = min(rise.sizes[rise.last_under(_ONSET)] * (1 - first), value)
-    return Estimate.between(value, int(low), rise.sizes[rise.last_under(0.5) + 1])
+    onset = rise.size_at(_ONSET / 2)
+    value = max(2 * rise.size_at(0.15) - rise.size_at(0.3), _UNEVEN * onset)
+    low = min(_UNEVEN * onset * (1 - rise.shares[0]), value)
+    return Estimate.between(int(value), int(low), rise.sizes[rise.last_under(0.5) + 1])

@@ -70,7 +70,7 @@ def _latencies(cache: str, own: dict[Kind, Sweep]) -> Iterator[Finding]:
     yield Finding("latency_mean", params, stats.mean(hits), "cycles")
     yield Finding("latency_p95", params, stats.quantile(hits, 0.95), "cycles")
     if Kind.MISS_LATENCY in own:
-        penalty = stats.difference(_slow_loads(own[Kind.MISS_LATENCY], hits), stats.mean(hits))
+        penalty = stats.difference(_slow_loads(own[Kind.MISS_LATENCY], hits), stats.median(hits))
         yield Finding("miss_penalty", params, penalty, "cycles")
     if Kind.FAR_LATENCY in own:
         yield Finding("far_latency", params, _slow_loads(own[Kind.FAR_LATENCY], hits), "cycles")
@@ -81,7 +81,7 @@ def _slow_loads(sweep: Sweep, hits: Timings) -> Estimate:
     slow = cycles[cycles > hit_limit([hits])] if hits.size else hits
     if slow.size <= cycles.size / 5:
         return Estimate.unknown("too few loads could be made to miss")
-    return stats.mean(slow)
+    return stats.median(slow)
 
 
 def _instances(cache: str, own: dict[Kind, Sweep]) -> Iterator[Finding]:

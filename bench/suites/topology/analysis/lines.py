@@ -49,24 +49,37 @@ class _Curve:
 
 
 def _skips_lines(curves: dict[int, _Curve], line: int) -> bool | None:
-    """Whether strides of 1.25 to 2 times `line` leave lines untouched. None if there is no telling.
+    """Whether strides just over `line` leave lines untouched. None if there is no telling.
 
-    The control is the stride `line` itself. If the probe skips lines, it behaves as the control
-    does on a smaller working set; if not, as the control does on the same one. Skipped lines fill
-    the sets unevenly, so a quarter of the way between the two is enough. A power of two is no
-    probe, since it would skip whole sets.
+    Twice the line skips every other set too, unless the cache hashes. So that stride can show
+    that lines are skipped, but never that they are not.
+    """
+    double = [2 * line] if 2 * line in curves else []
+    skips = _holds_more(curves, line, [each for each in curves if 1.25 * line <= each < 2 * line])
+    if skips or _holds_more(curves, line, double):
+        return True
+    return None if _holds_more(curves, line, double, part=0.25) else skips
+
+
+def _holds_more(
+    curves: dict[int, _Curve], line: int, strides: list[int], part: float = 0.5
+) -> bool | None:
+    """Whether the strides lie clearly over this `part` of the way from no skipping to skipping.
+
+    The control is the stride `line` itself. A probe that skips lines behaves as the control does
+    on a smaller working set; one that skips none, as the control does on the same one.
     """
     control = curves[line]
     lead = variance = gaps = gap_variance = 0.0
-    for stride, probe in curves.items():
-        if not 1.25 * line <= stride < 2 * line:
-            continue
+    for stride in strides:
+        probe = curves[stride]
         same, same_variance = control.at(probe.sizes)
         smaller, smaller_variance = control.at(probe.sizes * line / stride)
         # Rows count by how far the two predictions lie apart.
         weights = np.maximum(same - smaller, 0) ** 2
-        lead += weights @ ((3 * same + smaller) / 4 - probe.means)
-        variance += weights**2 @ (probe.variances + (9 * same_variance + smaller_variance) / 16)
+        lead += weights @ ((1 - part) * same + part * smaller - probe.means)
+        expected_variance = (1 - part) ** 2 * same_variance + part**2 * smaller_variance
+        variance += weights**2 @ (probe.variances + expected_variance)
         gaps += weights @ (same - smaller)
         gap_variance += weights**2 @ (same_variance + smaller_variance)
     if gaps <= SIGNIFICANT * gap_variance**0.5 or abs(lead) <= SIGNIFICANT * variance**0.5:
@@ -76,12 +89,13 @@ def _skips_lines(curves: dict[int, _Curve], line: int) -> bool | None:
 
 def line_size(sweep: Sweep, granularity: Estimate | None) -> Estimate:
     """The smallest stride beyond which a working set takes less room than its span."""
+    least = int(granularity.bounds[0]) if granularity and granularity.value else _WORD
     if not sweep:
-        return Estimate.unknown("no working set overflows this cache, so lines cannot be counted")
+        reason = "no working set overflows this cache, and a line holds at least one fetch"
+        return Estimate.at_least(least, reason)
     ceiling = np.quantile(pooled(sweep), 0.99)  # an interrupt must not move a mean
     clipped = [Row(row.keys, np.minimum(row.cycles, ceiling)) for row in sweep]
     curves = {stride: _Curve(rows) for stride, rows in split(clipped).items()}
-    least = int(granularity.bounds[0]) if granularity and granularity.value else _WORD
     tested = False
     for line in [each for each in curves if _is_power_of_two(each) and each >= least]:
         skips = _skips_lines(curves, line)

@@ -17,7 +17,7 @@ _WIDEST_LINE = 1024
 _LAPS = 3
 _LEAST_SAMPLES = 256
 _FINE_POINTS = 24
-_OVERFLOWS = (0.6, 0.75, 0.9, 1.05, 1.15, 1.25, 1.4, 1.6)  # of the size
+_OVERFLOWS = (0.65, 0.8, 0.95, 1.15, 1.25, 1.35, 1.5)  # of the size
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,8 @@ def line_sweep(probe: Probe, cache: Cache, granularity: Estimate, size: int) -> 
     line = max(int(granularity.bounds[0]) if granularity.value else 0, 16)
     line = 1 << (line - 1).bit_length()
     while line <= min(_WIDEST_LINE, size // 8):
-        for stride in (line, line * 5 // 4, line * 3 // 2, line * 7 // 4):
+        taken = {row.keys[0] for row in sweep}
+        for stride in sorted({line, line * 3 // 2, line * 7 // 4, 2 * line} - taken):
             counts = [int(min(size * share, _reach(cache)) / stride) for share in _OVERFLOWS]
             walks = [each for count in counts for each in _laps(probe, cache, stride, count)]
             sweep += probe.sweep([((stride, each.count * stride), each) for each in walks], True)

@@ -1,6 +1,7 @@
 """Caches crossed with experiments: the stages of a run, each of which gives some sweeps."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 
 from bench.results.estimate import Estimate
@@ -50,28 +51,31 @@ class Survey:
         front = self._shapes.get(cache.behind or "")
         if cache.behind and not (front and front.size):
             return {(cache.name, kind): [] for kind in (Kind.SIZE, Kind.LATENCY)}
-        if front and front.size:
-            cache = Cache(cache.name, cache.load, 4 * front.size, cache.largest, cache.behind)
-        sweeps = self._geometry(cache, least_stride=front.line if front else 0)
+        sweeps = self._geometry(cache, front)
         shape = self._shapes[cache.name]
         if cache.load == Load.L2:
             sweeps |= self._l2_latencies(shape)
         else:
-            stride = front.line if front else 4
-            sweeps[Kind.LATENCY] = latency.within(self._probe, cache.load, cache.smallest, stride)
+            stride, size = shape.granularity if front else 4, shape.cache.smallest
+            sweeps[Kind.LATENCY] = latency.within(self._probe, cache.load, size, stride)
             if not front:
                 sweeps[Kind.MISS_LATENCY] = self._misses(shape)
         if cache.load == Load.SCALAR and self._options.wants("resourceshare"):
             sweeps[Kind.GROUPS] = sharing.group_sweep(self._probe, sharing.few_lines(shape))
         return {(cache.name, kind): sweep for kind, sweep in sweeps.items()}
 
-    def _geometry(self, cache: Cache, least_stride: int) -> dict[Kind, Sweep]:
+    def _geometry(self, cache: Cache, front: Shape | None) -> dict[Kind, Sweep]:
+        least_stride = front.line if front else 0
         probe, is_l2 = self._probe, cache.load == Load.L2
         sweeps = {Kind.GRANULARITY: geometry.granularity_sweep(probe, cache, least_stride)}
         granularity = fetch_granularity(sweeps[Kind.GRANULARITY])
         fetch = _exactly(granularity) or max(_NARROWEST_FETCH, least_stride)
+        if front and front.size:  # twice the lines that the cache before it holds
+            cache = replace(
+                cache, smallest=min(2 * front.size // front.line * fetch, cache.largest // 3)
+            )
         kind, judge = (Kind.SEGMENT_SIZE, hashed_capacity) if is_l2 else (Kind.SIZE, capacity)
-        sweeps[kind] = geometry.size_sweep(probe, cache, least_stride or fetch, judge)
+        sweeps[kind] = geometry.size_sweep(probe, cache, fetch, judge)
         found = judge(sweeps[kind])
         size = int(found.value) if found.kind == "estimate" and found.value else None
         line = None

@@ -1,0 +1,60 @@
+import pytest
+
+from bench.publish.blocks import Chart, Diagram, Paragraph, Table
+from bench.publish.sections import topology
+from bench.results.units import KIB, MIB
+from bench.results.view import SuiteView
+from tests.records import make_metric, make_record
+from tests.suites.topology.machine import session_on
+from tests.suites.topology.simulator import nvidia_like
+
+
+@pytest.fixture(scope="module")
+def blocks():
+    return list(topology.blocks(session_on(nvidia_like()).view()))
+
+
+def _of(kind, blocks):
+    return [block for block in blocks if isinstance(block, kind)]
+
+
+def _portable_view():
+    def metric(name, value, unit, **params):
+        return make_metric(name, value, suite="topology", device="cpu", unit=unit, params=params)
+
+    metrics = [
+        metric("size", 32 * KIB, "B", cache="l1"),
+        metric("size", MIB, "B", cache="l2"),
+        *(metric("latency", 1e-9, "s", cache=cache) for cache in ("l1", "l2", "main")),
+        metric("latency_curve", 1e-9, "s", bytes=4096),
+    ]
+    return SuiteView(make_record(metrics), "topology")
+
+
+def test_paths_that_share_a_cache_share_a_box(blocks):
+    first = _of(Diagram, blocks)[0].tiers[0].boxes
+    assert [box.title for box in first] == [
+        "L1 = Read-only = Texture",
+        "Constant L1",
+        "Shared memory",
+    ]
+    assert list(first[0].lines[:2]) == ["20 KiB", "128 B lines, 32 B a fetch"]
+
+
+def test_the_curve_marks_the_levels(blocks):
+    curve = next(chart for chart in _of(Chart, blocks) if chart.name == "latency_curve")
+    marks = {mark.label: mark.at for mark in curve.marks}
+    assert marks == pytest.approx({"L1": 20 * KIB, "L2 segment": 128 * KIB, "L2": 256 * KIB}, 0.02)
+
+
+def test_a_portable_run_shows_only_what_it_measured():
+    view = _portable_view()
+    blocks = list(topology.blocks(view))
+    tiers = _of(Diagram, blocks)[0].tiers
+    assert [tier.boxes[0].title for tier in tiers] == ["L1", "L2", "Main memory"]
+    assert [list(table.columns) for table in _of(Table, blocks) if table.rows] == [
+        ["Level", "Size"],
+        ["Level", "Latency"],
+    ]
+    assert not any("multiprocessor" in each.text for each in _of(Paragraph, blocks))
+    assert "L1 latency (time)" in [each.label for each in topology.headlines(view)]
