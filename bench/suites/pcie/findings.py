@@ -83,7 +83,7 @@ class Findings:
                 self._add_fit(method, seconds)
 
     def _add_fit(self, method: Method, seconds: dict[int, Estimate]) -> None:
-        line = fit.fit({size: each.value for size, each in seconds.items() if each.value})
+        line = fit.fit(seconds)
         limit, params = self._limit(method), self._params(method)
         if limit and (line.peak.value or 0) > limit:
             line = fit.Fit.unknown("the fitted peak is faster than the link allows")

@@ -1,14 +1,16 @@
 """The suite from start to end: each back end in turn, then the peers."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from bench.devices import host
-from bench.errors import NotApplicable
+from bench.errors import MeasurementError, NotApplicable
 from bench.results.stats import MIN_SAMPLES
 from bench.suites.pcie import link, peers, plan, sampling
 from bench.suites.pcie.backend import Backend, Transfer
 from bench.suites.pcie.findings import Findings
-from bench.suites.pcie.methods import COMPARED_SIZE, DOWNLOAD, UPLOAD, Point
+from bench.suites.pcie.methods import COMPARED_SIZE, DOWNLOAD, PINNED, UPLOAD, Point
 from bench.suites.pcie.options import Options
 from bench.suites.pcie.through_cupy import ThroughCupy
 from bench.suites.pcie.through_opencl import ThroughOpenCl
@@ -21,10 +23,14 @@ def backends(session: Session) -> Iterator[Backend]:
         yield ThroughOpenCl(session.opencl)
         return
     yield ThroughCupy(session.gpu)
+    import pyopencl
+
     try:
         yield ThroughOpenCl(session.opencl)
     except NotApplicable as error:
         session.warn(f"Measured through CuPy alone. {error}")
+    except (pyopencl.Error, MeasurementError) as error:
+        session.fall_short(f"OpenCL offers the card but cannot use it: {error}.")
 
 
 def measure(session: Session, options: Options) -> None:
@@ -32,8 +38,9 @@ def measure(session: Session, options: Options) -> None:
         link.move_near_gpu(session)
     if options.rounds and options.rounds < MIN_SAMPLES:
         session.warn(f"With fewer than {MIN_SAMPLES} rounds, no interval is a 95% interval.")
-    run = _Run(session, options)
-    for backend in backends(session):
+    session.progress(0, "opening the device")
+    run = _Run(session, options, list(backends(session)))
+    for backend in run.backends:
         try:
             run.through(backend)
         except backend.errors as error:
@@ -43,28 +50,42 @@ def measure(session: Session, options: Options) -> None:
 
 
 class _Run:
-    def __init__(self, session: Session, options: Options) -> None:
-        self._session, self._options = session, options
+    def __init__(self, session: Session, options: Options, opened: list[Backend]) -> None:
+        self._session, self._options, self.backends = session, options, opened
         self._link_is_read = False
         self._link_limit: float | None = None
+        self._sizes = {backend: self._fitting_sizes(backend) for backend in opened}
+        session.progress(0.1, "pinning memory")
+        with ThreadPoolExecutor() as pool:  # pinning takes half a second a gibibyte
+            self._pinned = {
+                backend: pool.submit(backend.allocate, PINNED.kind, max(*sizes, *plan.SMALL_SIZES))
+                for backend, sizes in self._sizes.items()
+            }
+
+    def _fitting_sizes(self, backend: Backend) -> list[int]:
+        wanted = plan.wanted_sizes(self._options, self._session.quick, backend.zero_copy)
+        return plan.fitting_sizes(wanted, backend, host.available_memory(), self._session.warn)
+
+    def _show(self, backend: Backend, share: float) -> None:
+        before = 0.1 if self._options.rounds else 0.3
+        done = (self.backends.index(backend) + share) / len(self.backends)
+        self._session.progress(before + (0.99 - before) * done, f"through {backend.name}")
 
     def through(self, backend: Backend) -> None:
-        session, options = self._session, self._options
-        session.progress(0, f"{backend.name}: allocating")
+        session, sizes = self._session, self._sizes[backend]
+        self._show(backend, 0)
         session.fact("zero_copy", backend.zero_copy, {"backend": backend.name}, source="api")
-        wanted = plan.wanted_sizes(options, session.quick, backend.zero_copy)
-        sizes = plan.fitting_sizes(wanted, backend, host.available_memory(), session.warn)
-        points = plan.points(sizes, options.direction, backend)
-        buffers = {
+        points = plan.points(sizes, self._options.direction, backend)
+        buffers = {PINNED: self._pinned.pop(backend).result()} | {
             place: backend.allocate(place.kind, size)
             for place, size in plan.buffer_sizes(points).items()
+            if place != PINNED
         }
 
         def transfer(point: Point) -> Transfer:
             legs = [(buffers[source], buffers[target]) for source, target in point.method.legs]
             return backend.transfer(legs, point.size, point.method.copier == "kernel")
 
-        session.progress(0, f"{backend.name}: verifying")
         lost = Verifier(backend, buffers).failures(points)
         session.fact("verified", not lost, {"backend": backend.name})
         self._read_link(backend, transfer(Point(UPLOAD, min(max(sizes), COMPARED_SIZE))).run)
@@ -76,17 +97,13 @@ class _Run:
                 f"{len(lost)} transfers through {backend.name} delivered wrong bytes, the first "
                 f"being {lost[0].label}. Check the card, its slot and the host's memory."
             )
-        session.progress(0, f"{backend.name}: sampling")
-        for group in sampling.groups([point for point in points if point not in lost]):
-            transfers = {point: transfer(point) for point in group}
-            found = sampling.sample(
-                session, backend.name, transfers, options.rounds, lambda _: None
-            )
-            session.progress(0, f"{backend.name}: group")
-            for point, times in found.items():
-                findings.add(point, times)
-                if point.method in (UPLOAD, DOWNLOAD) and point.size in sizes:
-                    findings.add_rounds(point, times.device)
+        transfers = {point: transfer(point) for point in points if point not in lost}
+        show = partial(self._show, backend)
+        found = sampling.sample(session, backend.name, transfers, self._options.rounds, show)
+        for point, times in found.items():
+            findings.add(point, times)
+            if self._options.rounds and point.method in (UPLOAD, DOWNLOAD) and point.size in sizes:
+                findings.add_rounds(point, times.device)
         findings.conclude()
 
     def _read_link(self, backend: Backend, copy: Callable[[], object]) -> None:

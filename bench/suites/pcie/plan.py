@@ -12,7 +12,7 @@ TINY = 4
 _QUICK_SIZES = "1M,10M,100M"
 _ZERO_COPY_LARGEST = 512 * MIB  # a memcpy learns nothing new beyond it
 # Below the sizes asked for, these show the fixed cost and the climb towards the peak.
-SMALL_SIZES = (TINY, KIB, 16 * KIB, 64 * KIB, 256 * KIB)
+SMALL_SIZES = (TINY, *(n * KIB for n in (1, 4, 16, 32, 64, 128, 256)))
 
 
 def wanted_sizes(options: Options, quick: bool, zero_copy: bool) -> list[int]:
@@ -25,8 +25,8 @@ def wanted_sizes(options: Options, quick: bool, zero_copy: bool) -> list[int]:
 def fitting_sizes(
     sizes: list[int], backend: Backend, host_bytes: int, note: Callable[[str], None]
 ) -> list[int]:
-    # Pinned memory cannot be swapped out; a zero-copy device's buffers are the host's too.
-    share, divisor = ("a fifth", 5) if backend.zero_copy else ("half", 2)
+    # Two back ends pin a buffer each; a zero-copy device's buffers are the host's too.
+    share, divisor = ("a fifth", 5) if backend.zero_copy else ("a third", 3)
     limits = {
         "a quarter of the device's memory": backend.memory_bytes // 4,
         "the device's allocation limit": backend.largest_allocation,

@@ -1,20 +1,26 @@
-"""Timing transfers by the device's clock and the host's."""
+"""Timing transfers by the device's clock and the host's.
+
+A host's bandwidth drifts over seconds. So each round visits every point once and gives it one
+sample, and an interval spans the whole run instead of one quiet moment.
+"""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from statistics import median
 
 from bench.devices.timing import Stopping
 from bench.results.stats import MIN_SAMPLES
 from bench.results.units import MIB
 from bench.suites.pcie.backend import Timing, Transfer
-from bench.suites.pcie.methods import COMPARED_SIZE, Point
+from bench.suites.pcie.methods import Point
 from bench.suites.session import Session
 
 # Up to here the host's time comes from a copy of its own, free of the device's timer.
 _SHORT_SIZE = 64 * MIB
+_BURST_COPIES, _BURST_SECONDS = 7, 6e-3
 _TOLERANCE = 0.01
-_GROUP_SECONDS, _QUICK_GROUP_SECONDS = 1.5, 0.3
+_SECONDS, _QUICK_SECONDS = 2.8, 0.5
 
 
 @dataclass
@@ -25,22 +31,25 @@ class Times:
     device: list[float] = field(default_factory=list)
 
 
-def time_once(point: Point, transfer: Transfer) -> Timing:
-    """For pageable memory, `device` is the host's time too."""
-    short = point.size <= _SHORT_SIZE
-    if short:
-        transfer.run()  # other points ran in between, and took the caches and address mappings
-    elif point.method.memory != "pageable":
+def _time_once(point: Point, transfer: Transfer) -> Timing:
+    pageable = point.method.memory == "pageable"
+    if point.size > _SHORT_SIZE and not pageable:
         return transfer.time()
     began = time.perf_counter()
     transfer.run()
     host = time.perf_counter() - began
-    return Timing(host if point.method.memory == "pageable" else transfer.time().device, host)
+    return Timing(host if pageable else transfer.time().device, host)
 
 
-def groups(points: list[Point]) -> Iterator[list[Point]]:
-    short = [point for point in points if point.size <= COMPARED_SIZE]
-    yield from filter(None, [short, [point for point in points if point not in short]])
+def visit(point: Point, transfer: Transfer, copies: int = _BURST_COPIES) -> Timing:
+    """The medians of a short burst. For pageable memory, `device` is the host's time too."""
+    if point.size <= _SHORT_SIZE:
+        transfer.run()  # other points ran in between, and took the caches and address mappings
+    until = time.perf_counter() + _BURST_SECONDS
+    burst = [_time_once(point, transfer)]
+    while len(burst) < copies and time.perf_counter() < until:
+        burst.append(_time_once(point, transfer))
+    return Timing(*map(median, zip(*burst, strict=True)))
 
 
 def sample(
@@ -48,23 +57,29 @@ def sample(
     backend: str,
     transfers: Mapping[Point, Transfer],
     rounds: int | None,
-    advance: Callable[[float], None],
+    show: Callable[[float], None],
 ) -> dict[Point, Times]:
+    """A count of `rounds` is one of single copies. `show` is told the share done."""
     times = {point: Times() for point in transfers}
+    if not times:
+        return times
+    seconds = _QUICK_SECONDS if session.quick else _SECONDS
+    first, began = next(iter(times)), time.perf_counter()
 
     def timer(point: Point) -> Callable[[], float]:
-        def visit() -> float:
-            timing = time_once(point, transfers[point])
+        def take() -> float:
+            if point == first:
+                done = len(times[point].host) / (rounds or MIN_SAMPLES)
+                show(done if rounds else min(done, (time.perf_counter() - began) / seconds, 1))
+            timing = visit(point, transfers[point], 1 if rounds else _BURST_COPIES)
             times[point].host.append(timing.host)
             if point.method.memory != "pageable":
                 times[point].device.append(timing.device)
-            advance(0)
             return timing.device
 
-        return visit
+        return take
 
-    seconds = (_QUICK_GROUP_SECONDS if session.quick else _GROUP_SECONDS) / len(transfers)
-    rule = Stopping(_TOLERANCE, seconds, MIN_SAMPLES, warm_ups=0)
+    rule = Stopping(_TOLERANCE, seconds / len(times), MIN_SAMPLES, warm_ups=0)
     timers = {f"{backend} {point.label}": timer(point) for point in transfers}
     session.sample_together(timers, Stopping.exactly(rounds, warm_ups=0) if rounds else rule)
     return times

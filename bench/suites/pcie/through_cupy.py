@@ -9,10 +9,14 @@ import numpy as np
 from bench.devices import kfd
 from bench.devices.compiler import Program
 from bench.devices.gpu import Gpu
+from bench.results.units import MIB
 from bench.suites.pcie.backend import BLOCK, Buffer, Timing, Transfer, blocks_for, padded
 from bench.suites.pcie.methods import Kind
 
 PROGRAM = Program("pcie/transfers.cu")
+_LEAD_IN_SIZE = MIB
+
+Enqueue = Callable[[], object]
 
 
 def address(buffer: Buffer) -> int:
@@ -42,7 +46,7 @@ class ThroughCupy:
         self._kernels = {name: gpu.kernel(PROGRAM, name) for name in ("fill", "check", "copy")}
         self._main, self._side = (self._cuda.Stream(non_blocking=True) for _ in range(2))
         self._fork, self._join = (self._cuda.Event(disable_timing=True) for _ in range(2))
-        self._called, self._released = self._cuda.Event(), self._cuda.Event()
+        self._called, self._start, self._stop = (self._cuda.Event() for _ in range(3))
 
     def allocate(self, kind: Kind, size: int) -> Buffer:
         if kind == "device":
@@ -50,10 +54,11 @@ class ThroughCupy:
         if kind == "pageable":
             return np.empty(size, np.uint8)
         # Past CuPy's pool, which rounds up to a power of two and keeps what is freed.
-        memory = self._cuda.PinnedMemory(size, self._cuda.runtime.hostAllocMapped)
+        with self._cuda.Device(self._gpu.target.index):  # another thread may be asking
+            memory = self._cuda.PinnedMemory(size, self._cuda.runtime.hostAllocMapped)
         return np.frombuffer(self._cuda.PinnedMemoryPointer(memory, 0), np.uint8, size)
 
-    def _launch(self, name: str, size: int, *numbers: int) -> Callable[[], object]:
+    def _launch(self, name: str, size: int, *numbers: int) -> Enqueue:
         arguments = tuple(map(np.uint64, numbers))
         kernel = self._kernels[name]
         return partial(kernel, (blocks_for(size),), (BLOCK,), arguments, stream=self._main)
@@ -73,21 +78,26 @@ class ThroughCupy:
     ) -> Transfer:
         runtime = self._cuda.runtime
         pairs = [(address(source), address(target)) for source, target in legs]
-        if by_kernel:
-            return self.timed(self._launch("copy", size, *pairs[0], size))
-        copies = [
-            partial(runtime.memcpyAsync, target, source, size, runtime.memcpyDefault, stream.ptr)
-            for (source, target), stream in zip(pairs, (self._main, self._side), strict=False)
-        ]
-        return self.timed(copies[0] if len(copies) == 1 else partial(self._at_once, *copies))
+
+        def copy(count: int) -> Enqueue:
+            if by_kernel:
+                return self._launch("copy", count, *pairs[0], count)
+            copies = [
+                partial(runtime.memcpyAsync, to, source, count, runtime.memcpyDefault, stream.ptr)
+                for (source, to), stream in zip(pairs, (self._main, self._side), strict=False)
+            ]
+            return copies[0] if len(copies) == 1 else partial(self._at_once, *copies)
+
+        return self._timed(copy, size)
 
     def peer_transfer(
         self, source: Buffer, target: Buffer, target_device: int, size: int
     ) -> Transfer:
         ends = target.ptr, target_device, source.ptr, self._gpu.target.index
-        return self.timed(partial(self._cuda.runtime.memcpyPeerAsync, *ends, size, self._main.ptr))
+        copy = partial(self._cuda.runtime.memcpyPeerAsync, *ends)
+        return self._timed(lambda count: partial(copy, count, self._main.ptr), size)
 
-    def _at_once(self, on_main: Callable[[], object], on_side: Callable[[], object]) -> None:
+    def _at_once(self, on_main: Enqueue, on_side: Enqueue) -> None:
         self._fork.record(self._main)
         self._side.wait_event(self._fork)
         on_main()
@@ -95,23 +105,28 @@ class ThroughCupy:
         self._join.record(self._side)
         self._main.wait_event(self._join)
 
-    def timed(self, enqueue: Callable[[], object]) -> Transfer:
+    def _timed(self, copy: Callable[[int], Enqueue], size: int) -> Transfer:
+        enqueue, lead_in = copy(size), copy(min(size, _LEAD_IN_SIZE))
+
         def run() -> None:
             enqueue()
             self._main.synchronize()
 
         def marked() -> None:
-            self._released.record()
+            # Gpu.time holds the stream with a kernel. Handing it over to a copy engine takes up
+            # to 10 µs, which the lead-in keeps out of the figure.
+            lead_in()
+            self._start.record()
             enqueue()
+            self._stop.record()
 
         def clock() -> Timing:
             with self._main:
                 began = time.perf_counter()
                 self._called.record()
-                device = self._gpu.time(marked)
+                self._gpu.time(marked)
                 wall = time.perf_counter() - began
-            # Gpu.time holds the stream back during submission; no program would wait for that.
-            held = self._cuda.get_elapsed_time(self._called, self._released) / 1e3
-            return Timing(device, wall - held)
+            held = self._cuda.get_elapsed_time(self._called, self._start) / 1e3
+            return Timing(self._cuda.get_elapsed_time(self._start, self._stop) / 1e3, wall - held)
 
         return Transfer(run, clock)
