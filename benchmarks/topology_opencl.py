@@ -66,7 +66,10 @@ def main(arch: str = "cpu", device: int = 0, runs: int = 1, quick: bool = False)
             print(line, flush=True)
     if runs > 1:
         comparisons = (compare.compare(records[0], each) for each in records[1:])
-        held = sum(reproduction.reproduced(reproduction.judgements(each)) for each in comparisons)
+        verdicts = [reproduction.judgements(each)[0] for each in comparisons]
+        for number, verdict in enumerate(verdicts, 2):
+            print(f"Run {number} against the first: {verdict.reason}")
+        held = sum(verdict.reproduced for verdict in verdicts)
         print(f"{held} of {runs - 1} reruns reproduce the first run, without a second look.")
 
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import msgspec
 
+from bench.devices import host
 from bench.results.estimate import Estimate
 from bench.results.record import Params
 from bench.suites.session import Session
 from bench.suites.topology.portable import survey
-from bench.suites.topology.portable.levels import Level, latency_curve, line_size
+from bench.suites.topology.portable.levels import Level, among_guests, latency_curve, line_size
 from bench.suites.topology.portable.samples import Chain
 
 # Every run reports these, so that any two can be compared; a fourth only where it is found.
@@ -50,10 +51,13 @@ def measure(
 
     about = "Seconds a load, for each chain and round"
     session.raw("portable-chase.json", about, msgspec.json.encode(study.visits(study.seconds)))
-    for size, latency in latency_curve(study.visits(ladder), is_cpu).items():
+    found, curve = study.levels(), latency_curve(study.visits(ladder), is_cpu)
+    if is_cpu and "virtual machine" in (host.virtualisation() or ""):
+        found, curve = among_guests(found, curve)
+    for size, latency in curve.items():
         session.metric("latency_curve", latency, "s", {"bytes": size}, better="lower")
     session.metric("line_size", line_size(study.visits(study.lines)), "B", {"cache": "l1"})
-    return _report(session, study.levels())
+    return _report(session, found)
 
 
 def _report(session: Session, found: list[Level]) -> dict[str, Estimate]:

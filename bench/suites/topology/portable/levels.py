@@ -106,16 +106,37 @@ def latency_curve(visits: Sequence[Visits], is_cpu: bool) -> dict[int, Estimate]
     """By working set, which must rise.
 
     Other programs hold a changing part of a CPU's caches, which shifts the curve sideways. So
-    there an interval covers those of the two neighbours, and the best time of any wider set.
+    there an interval covers its two neighbours', and what befell one working set may befall the
+    next: it reaches down to the best time of any wider set, and up to the slow ones of a narrower.
     """
     curve = {each.chain.span: undisturbed(each.seconds) for each in visits}
-    known = [(span, each) for span, each in curve.items() if each.value and is_cpu]
-    for place, (span, each) in enumerate(known):
-        lows, highs = zip(*(other.bounds for _, other in known[max(place - 1, 0) :]), strict=True)
-        curve[span] = msgspec.structs.replace(
-            each, low=min(lows), high=max(highs[: 3 if place else 2])
-        )
+    known = [span for span in curve if curve[span].value and is_cpu]
+    lows, highs = ([curve[span].bounds[end] for span in known] for end in (0, 1))
+    for place, span in enumerate(known):
+        low, high = min(lows[max(place - 1, 0) :]), max(highs[: place + 2])
+        curve[span] = msgspec.structs.replace(curve[span], low=low, high=high)
     return curve
+
+
+def among_guests(
+    found: list[Level], curve: dict[int, Estimate]
+) -> tuple[list[Level], dict[int, Estimate]]:
+    """The same findings on a virtual machine, whose unseen neighbours may take all of L3.
+
+    They do so for longer than a run, which then cannot tell. So every working set past L2 may
+    take main memory's time, and L3 may be no larger than L2.
+    """
+    if len(found) < 4:
+        return found, curve
+    *inner, shared, main = found
+    private, slowest = inner[-1].size.value or 0, main.latency.bounds[1]
+    size = msgspec.structs.replace(shared.size, low=min(private, shared.size.bounds[0]))
+    widened = {
+        span: msgspec.structs.replace(each, high=max(each.bounds[1], slowest))
+        for span, each in curve.items()
+        if span > 2 * private and each.value
+    }
+    return [*inner, Level(shared.latency, size), main], curve | widened
 
 
 def line_size(visits: Sequence[Visits]) -> Estimate:

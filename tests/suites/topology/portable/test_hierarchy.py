@@ -22,6 +22,11 @@ def measured(chase, is_cpu=True, **config):
     return session
 
 
+def reproduces(first, second):
+    records = (measured(each).view().record for each in (first, second))
+    return reproduction.reproduced(reproduction.judgements(compare.compare(*records)))
+
+
 def assert_found(view, truth):
     for number, (size, seconds) in enumerate(truth.caches, 1):
         found = view.metric("size", cache=f"l{number}")
@@ -91,13 +96,16 @@ def test_a_curve_without_steps_gives_reasons_and_the_usual_metrics(chase):
 
 
 def test_a_calm_run_and_a_crowded_one_bear_each_other_out_and_another_cpu_does_not():
-    def reproduces(first, second):
-        records = (measured(each).view().record for each in (first, second))
-        return reproduction.reproduced(reproduction.judgements(compare.compare(*records)))
-
     assert reproduces(Hierarchy(), Hierarchy(disturbed=0.6))
     other = Hierarchy(((48 * KIB, 1.3e-9), (2 * MIB, 4e-9), (32 * MIB, 15e-9)))
     assert not reproduces(Hierarchy(), other)
+
+
+@pytest.mark.parametrize(("layers", "holds"), [("virtual machine, container", True), (None, False)])
+def test_only_other_guests_can_explain_a_smaller_l3(monkeypatch, layers, holds):
+    monkeypatch.setattr(hierarchy.host, "virtualisation", lambda: layers)
+    crowded = Hierarchy((*Hierarchy().caches[:2], (8 * MIB, 15e-9)))
+    assert reproduces(Hierarchy(), crowded) == holds
 
 
 def test_a_slow_device_gets_fewer_rounds_but_enough_for_an_interval(monkeypatch):
