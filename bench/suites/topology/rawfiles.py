@@ -55,12 +55,17 @@ def decode(content: bytes, kind: Kind, origin: str) -> Sweep:
     except UnicodeDecodeError:
         raise RequestError(f"{origin} is not UTF-8 text. Save it again as UTF-8.") from None
     # A spreadsheet may choose another separator, and a comma is then part of a number.
-    blanks = str.maketrans(dict.fromkeys(';"' if re.search(r"[;\t]", text) else ',"', " "))
+    separator = next((each for each in ";\t" if each in text), ",")
     sweep = []
     for number, line in enumerate(text.splitlines(), 1):
-        if fields := line.translate(blanks).split():
+        if cells := line.rstrip(f"{separator} "):
+            fields = [_unquoted(cell.strip()) for cell in cells.split(separator)]
             sweep.append(_row(fields, kind, f"Line {number} of {origin}"))
     return [row for row in sweep if row.cycles.size]
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1] if cell[:1] == cell[-1:] == '"' else cell
 
 
 def _row(fields: list[str], kind: Kind, place: str) -> Row:

@@ -56,7 +56,7 @@ class Survey:
         if cache.load == Load.L2:
             sweeps |= self._l2_latencies(shape)
         else:
-            stride, size = shape.granularity if front else 4, shape.cache.smallest
+            stride, size = front.line if front else 4, shape.cache.smallest
             sweeps[Kind.LATENCY] = latency.within(self._probe, cache.load, size, stride)
             if not front:
                 sweeps[Kind.MISS_LATENCY] = self._misses(shape)
@@ -70,12 +70,12 @@ class Survey:
         sweeps = {Kind.GRANULARITY: geometry.granularity_sweep(probe, cache, least_stride)}
         granularity = fetch_granularity(sweeps[Kind.GRANULARITY])
         fetch = _exactly(granularity) or max(_NARROWEST_FETCH, least_stride)
-        if front and front.size:  # twice the lines that the cache before it holds
-            cache = replace(
-                cache, smallest=min(2 * front.size // front.line * fetch, cache.largest // 3)
-            )
+        stride = max(fetch // 2, front.line) if front else fetch
+        if front and front.size:  # three times the lines that the cache before it holds
+            overflow = 3 * front.size // front.line * stride
+            cache = replace(cache, smallest=min(overflow, cache.largest // 3))
         kind, judge = (Kind.SEGMENT_SIZE, hashed_capacity) if is_l2 else (Kind.SIZE, capacity)
-        sweeps[kind] = geometry.size_sweep(probe, cache, fetch, judge)
+        sweeps[kind] = geometry.size_sweep(probe, cache, stride, judge)
         found = judge(sweeps[kind])
         size = int(found.value) if found.kind == "estimate" and found.value else None
         line = None
