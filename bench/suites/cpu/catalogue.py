@@ -71,7 +71,7 @@ def _add(
 ) -> None:
     names = set()
     for opcode in opcodes:
-        needs = _features_of(opcode)
+        needs = features_of(opcode)
         if not all(each in features for each in needs):
             continue
         if reason := _reason_against(opcode, mnemonic, needs, mode):
@@ -87,7 +87,7 @@ def _add(
                 found.forms.append(form)
 
 
-def _features_of(opcode: iced.OpCodeInfo) -> list[str]:
+def features_of(opcode: iced.OpCodeInfo) -> list[str]:
     instruction = iced.Instruction()
     instruction.code = opcode.code
     return [_FEATURES[feature] for feature in instruction.cpuid_features()]

@@ -1,6 +1,7 @@
 """`python -m bench cpu`, with the flags of CULT."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,22 +32,28 @@ def cpu(
         options = Options(mode, core, instruction, estimate, dump)
     except ValueError as error:  # each message starts with its option's name
         raise RequestError(f"--{error}") from None
-    output = output and output.expanduser()
-    if output and output.is_dir():
-        raise RequestError(f"--output {output} is a folder. Name a file.")
-    if output:
-        writable_folder(output.parent, "Choose another --output.")
+    write = _writer(output.expanduser()) if output else print
     outcome = runner.measure_alone("cpu", options, arch="cpu", quiet=quiet)
     document = cult.write(outcome.view("cpu"), rounding=not no_rounding)
     if not quiet:
-        say("\n".join(map(_line, document["instructions"])))
+        show = print if output else say  # stdout holds the JSON alone, or the table alone
+        show("\n".join(map(_line, document["instructions"])))
     say("cpu: lat and rcp are core cycles (CULT counts ticks of the time stamp counter).")
-    text = json.dumps(document, indent=2)
-    if output:
-        write_atomically(output, f"{text}\n".encode())
-    else:
-        print(text)
+    write(json.dumps(document, indent=2))
     raise SystemExit(outcome.exit_status)
+
+
+def _writer(path: Path) -> Callable[[str], object]:
+    """Refuses a path that cannot be written before any time is spent measuring."""
+    try:
+        if path.is_dir():
+            raise RequestError(f"--output {path} is a folder. Name a file.")
+        if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+            return lambda text: path.write_text(f"{text}\n")
+    except OSError as error:
+        raise RequestError(f"Cannot write {str(path)[:200]}: {error.strerror}.") from None
+    writable_folder(path.resolve().parent, "Choose another --output.")
+    return lambda text: write_atomically(path.resolve(), f"{text}\n".encode())
 
 
 def _line(form: dict[str, Any]) -> str:

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from bench.errors import RequestError, suggestion
 from bench.progress import say
 from bench.results.record import FactValue, Params, Source
-from bench.suites.cpu import assembler, listing, pinning, plans, spelling
-from bench.suites.cpu.catalogue import Catalogue, catalogue
+from bench.suites.cpu import listing, pinning, plans, selection
+from bench.suites.cpu.catalogue import Catalogue
 from bench.suites.cpu.cpuid import Cpu
 from bench.suites.cpu.forms import Form
 from bench.suites.cpu.kernel import Kernel
@@ -30,10 +29,9 @@ _PLANNING = 0.15  # of the progress
 
 def measure(session: Session, options: Options) -> None:
     began = time.monotonic()
-    _, cpu = pinning.pin(options.core)
-    if options.mode == 32:
-        _require_32_bit_mode()
-    found = _catalogue(cpu, options)
+    core, cpu = pinning.pin(options.core)
+    session.fact("core", str(core), source="derived", device="cpu")
+    found = selection.selected(cpu, options)
     forms = found.forms
     if session.quick and not options.instruction:
         forms = [form for form in forms if not (form.variant.memory or form.variant.mask)]
@@ -55,31 +53,6 @@ def measure(session: Session, options: Options) -> None:
             session.metric(name, finding, "cycles", params, better="lower", device="cpu")
     _warn(session, planned, {kernels[number] for number in sampler.faults}, sampler)
     _keep_samples(session, planned, kernels, sampler)
-
-
-def _require_32_bit_mode() -> None:
-    watch = Stopwatch([Kernel(b"\x90", 1, 1, mode=32)])
-    watch.ticks(np.array([0]), np.array([1]))
-    if watch.faults:
-        raise RequestError(
-            "This kernel runs no 32-bit code. Boot it with ia32_emulation=1, or use mode 64."
-        )
-
-
-def _catalogue(cpu: Cpu, options: Options) -> Catalogue:
-    if options.instruction is None:
-        return catalogue(cpu.features, options.mode)
-    mnemonic = spelling.mnemonic_meant(options.instruction)
-    found, known = catalogue(cpu.features, options.mode, mnemonic), assembler.MNEMONICS.values()
-    if found.forms:
-        return found
-    if found.left_out:
-        raise RequestError(f"{mnemonic} is not timed: it {next(iter(found.left_out))}.")
-    if mnemonic in known:
-        raise RequestError(f"This CPU has no {mnemonic} in {options.mode}-bit mode.")
-    hint = suggestion(mnemonic, known)
-    hint = hint if len(hint) < 200 else "Give a mnemonic such as vaddps."
-    raise RequestError(f"No instruction is called {mnemonic!r}. {hint}")
 
 
 def _plan(session: Session, forms: list[Form], dump: bool) -> list[Plan]:

@@ -7,9 +7,10 @@ from importlib.util import find_spec
 
 import msgspec
 
+from bench.devices import host
 from bench.errors import NotApplicable
 
-MODES = (64, 32)
+_MODES = (64, 32)
 _MNEMONIC = re.compile(r"\s*[A-Za-z][A-Za-z0-9_+]{0,31}\s*")
 
 
@@ -21,7 +22,7 @@ class Options(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     dump: bool = False
 
     def __post_init__(self) -> None:
-        if self.mode not in MODES:
+        if self.mode not in _MODES:
             raise ValueError(f"mode must be 64 or 32, not {self.mode}.")
         if self.core is not None and self.core < 0:
             raise ValueError(f"core must be 0 or more, not {self.core}.")
@@ -41,5 +42,7 @@ def require_x86_linux() -> None:
             f"This needs Linux, to pin a thread and to run generated code; this is "
             f"{platform.system()}."
         )
+    if host.is_emulated():
+        raise NotApplicable("Instructions are emulated here, so they take no core's cycles.")
     if not find_spec("iced_x86"):
         raise NotApplicable("This needs the instruction tables. Run `pip install iced-x86`.")

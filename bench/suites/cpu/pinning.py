@@ -9,15 +9,18 @@ from bench.errors import RequestError
 from bench.suites.cpu import cpuid
 
 
-def pin(core: int | None) -> tuple[int, cpuid.Cpu]:
-    """By default the least busy core of the first one's kind, so that reruns time the same kind."""
-    allowed = host.allowed_cores()
-    if core is not None and core not in allowed:
+def require_allowed(core: int) -> None:
+    if core not in (allowed := host.allowed_cores()):
         raise RequestError(
             f"Core {core} is not one that this process may use. Choose from {_ranges(allowed)}."
         )
+
+
+def pin(core: int | None) -> tuple[int, cpuid.Cpu]:
+    """By default the least busy core of the first one's kind, so that reruns time the same kind."""
     if core is not None:
         return core, _move_to(core)
+    allowed = host.allowed_cores()
     kind, busy = _move_to(allowed[0]).core_kind, dict(enumerate(psutil.cpu_percent(0.05, True)))
     # Among equals the highest goes first: core 0 serves the most interrupts.
     by_load = sorted(allowed, key=lambda each: (busy.get(each, 0) // 25, -each))

@@ -22,7 +22,7 @@ Numbers = NDArray[np.intp]
 
 # Two registers, as Golden Cove folds the addition of an immediate while it renames.
 CLOCK = Kernel(assemble("add rax, rbx; add rbx, rax"), 2, 48)
-# A busy neighbour can delay that chain by a tenth, and this one far less. The first gives its scale.
+# A busy neighbour can delay that chain by a tenth, and this one far less. CLOCK gives its scale.
 SLOW_CLOCK = Kernel(assemble("imul eax, eax"), 1, 48)
 PROBE = Kernel(b"\x0f\x1f\x00", 1, 144)
 _CLOCK, _SLOW_CLOCK, _PROBE, _FIRST = range(4)  # on the stopwatch, before the first kernel

@@ -1,12 +1,22 @@
+"""What imports iced-x86 is imported late: only x86 machines have it."""
+
+from bench.devices.target import Target
 from bench.suites.cpu.command import cpu
 from bench.suites.cpu.options import Options, require_x86_linux
 from bench.suites.definition import Suite
 from bench.suites.session import Session
 
 
+def _vet(options: Options, _: Target) -> None:
+    require_x86_linux()
+    from bench.suites.cpu import selection
+
+    selection.vet(options)
+
+
 def _measure(session: Session, options: Options) -> None:
     require_x86_linux()
-    from bench.suites.cpu.measure import measure  # imports iced-x86, which only x86 has
+    from bench.suites.cpu.measure import measure
 
     measure(session, options)
 
@@ -17,5 +27,6 @@ SUITE = Suite(
     measure=_measure,
     seconds=24,
     quick_seconds=5,
+    vet=_vet,
     commands={"cpu": cpu},
 )

@@ -1,0 +1,103 @@
+"""The sampler against a simulated core, whose true figures are known."""
+
+import numpy as np
+import pytest
+
+from bench.suites.cpu.kernel import Kernel
+from bench.suites.cpu.sampling import Effort, Sampler
+
+TRUTH = np.tile([0.25, 0.5, 1, 3, 14, 200], 30)
+ROUND_SECONDS = 0.1
+
+
+class Core:
+    """`shared(round)` is the share of the round in which the other hardware thread works."""
+
+    def __init__(self, shared=lambda _: 0.0, ticks_per_cycle=lambda _: 0.77):
+        self.shared, self.ticks_per_cycle = shared, ticks_per_cycle
+        self.rng, self.rounds, self.faults = np.random.default_rng(7), 0, {}
+        self.cycles = np.array([1, 3, 1 / 6, *TRUTH])
+        self.visits = np.zeros(len(self.cycles), int)
+        self.second_speed = {}
+
+    def load(self, kernels):
+        self.counts = np.array([kernel.forms_per_turn for kernel in kernels])
+        return self
+
+    def ticks(self, numbers, turns):
+        self.rounds += 1
+        self.visits[numbers[:, 0]] += 1
+        cycles = self.cycles.copy()
+        for number, other in self.second_speed.items():
+            cycles[number] = self.rng.choice([cycles[number], other])
+        each = cycles[numbers]
+        crowded = (np.arange(len(numbers)) < self.shared(self.rounds) * len(numbers))[:, None]
+        slowdown = np.select([each < 1, each == 1], [self.rng.uniform(1.2, 2, each.shape), 1.1], 1)
+        total = 110 + each * np.where(crowded, slowdown, 1) * self.counts[numbers] * turns
+        total += 20_000 * (self.rng.random(each.shape) < 0.003)  # an interrupt
+        stepped = (
+            total * self.ticks_per_cycle(self.rounds) / 26 + self.rng.random(each.shape)
+        ) // 1
+        return np.where(np.isin(numbers, list(self.faults)), np.nan, stepped * 26)
+
+
+def sample(core, seconds=6):
+    kernels = [Kernel(bytes(at + 1), 1, 96) for at in range(len(TRUTH))]
+    sampler = Sampler(kernels, core.load, np.random.default_rng(1))
+    sampler.run(Effort(12, seconds), lambda _: None, now=lambda: core.rounds * ROUND_SECONDS)
+    return sampler
+
+
+def assert_true(found, within):
+    assert [each.value for each in found] == pytest.approx(TRUTH, rel=within)
+    assert all(each.low <= true <= each.high for each, true in zip(found, TRUTH, strict=True))
+
+
+def test_figures_are_core_cycles_while_the_clock_moves():
+    sampler = sample(Core(ticks_per_cycle=lambda at: 0.6 + 0.1 * (at % 5)))
+    assert_true(sampler.estimates(), within=0.015)
+    assert max(each.spread for each in sampler.estimates()) < 0.04
+
+
+def test_a_quiet_core_needs_a_third_of_the_time():
+    core = Core()
+    sample(core)
+    assert core.rounds * ROUND_SECONDS < 2.5
+
+
+def test_a_neighbour_at_work_for_four_fifths_of_the_time_moves_nothing():
+    sampler = sample(Core(shared=lambda at: 1.0 if at % 5 else 0.0))
+    assert_true(sampler.estimates(), within=0.015)
+    assert not sampler.crowded.any()
+
+
+def test_samples_from_before_the_core_was_first_alone_are_given_up():
+    assert_true(sample(Core(shared=lambda at: float(at < 18))).estimates(), within=0.015)
+
+
+def test_without_clean_samples_the_interval_still_holds_the_truth():
+    sampler = sample(Core(shared=lambda at: float(at > 1)))
+    assert sampler.crowded.all()
+    found = sampler.estimates()
+    assert np.mean([e.low <= true <= e.high for e, true in zip(found, TRUTH, strict=True)]) > 0.95
+
+
+def test_a_form_with_two_speeds_is_measured_again_and_its_interval_spans_both():
+    core = Core()
+    core.second_speed[3 + 2] = 1.5
+    found = sample(core).estimates()[2]
+    assert found.low < 1 and found.high > 1.5
+    assert core.visits[3 + 2] > np.median(core.visits)
+
+
+def test_a_faulty_kernel_is_unknown_and_not_waited_for():
+    core = Core()
+    core.faults[3 + 4] = "it hung"
+    found = sample(core).estimates()
+    assert [each.reason for each in found if each.value is None] == ["it hung"]
+    assert found[4].value is None and core.rounds * ROUND_SECONDS < 2.5
+
+
+def test_a_host_too_slow_for_the_time_allowed_still_gets_figures():
+    found = sample(Core(), seconds=0.01).estimates()
+    assert [each.value for each in found] == pytest.approx(TRUTH, rel=0.03)
