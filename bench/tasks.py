@@ -43,7 +43,7 @@ _HELP = {
 }
 
 
-def _task(*positional: str, **help_texts: str) -> Callable[[Callable[..., int | None]], None]:
+def _task(**help_texts: str) -> Callable[[Callable[..., int | None]], None]:
     """A task whose errors are messages, and whose return value is the exit status."""
 
     def register(body: Callable[..., int | None]) -> None:
@@ -59,6 +59,8 @@ def _task(*positional: str, **help_texts: str) -> Callable[[Callable[..., int | 
 
         names = body.__code__.co_varnames[1 : body.__code__.co_argcount]
         texts = {name: (_HELP | help_texts)[name] for name in names}
+        # Invoke would take --help for the value of an argument that has no default.
+        positional = () if {"--help", "-h"} & set(sys.argv) else None
         namespace.add_task(Task(guarded, positional=positional, auto_shortflags=False, help=texts))
 
     return register
@@ -83,12 +85,6 @@ def _positive(flag: str, typed: str, least: float, most: float) -> float | None:
     if typed and not least <= number <= most:
         raise RequestError(f"--{flag} takes a number from {least:g} to {most:g}, not {typed!r}.")
     return number if typed else None
-
-
-def _required(what: str, typed: str) -> str:
-    if not typed:
-        raise RequestError(f"Name {what}. --help says more.")
-    return typed
 
 
 def _request(
@@ -261,28 +257,23 @@ def doctor(_: Context, arch: str = "auto", device: str = "0", host: str = "") ->
 
 
 @_task(
-    "a",
-    "b",
     a="A run's folder or archive, a published id, or a result file of mt4g or CULT.",
     b="The same; the verdicts are on this one.",
     format="terminal, markdown or json.",
     all="List every finding, not only those that deviate.",
 )
-def compare(
-    _: Context, a: str = "", b: str = "", format: str = "terminal", all: bool = False
-) -> None:
+def compare(_: Context, a: str, b: str, format: str = "terminal", all: bool = False) -> None:
     """Compare two runs, metric by metric."""
     from bench.publish import comparison
     from bench.results import sources
 
     if format.lower() not in comparison.FORMATS:
         raise RequestError(f"Unknown --format {format!r}. {suggestion(format, comparison.FORMATS)}")
-    first, second = (sources.resolve(_required("two runs", each)) for each in (a, b))
+    first, second = map(sources.resolve, (a, b))
     comparison.show(first, second, format.lower(), everything=all)
 
 
 @_task(
-    "run",
     run="A published id, a run's folder or archive, or the URL of its page.",
     current="Use today's code and locks, not the recorded ones.",
     yes="Run the images, libraries and code that the record names, without asking.",
@@ -290,7 +281,7 @@ def compare(
 )
 def reproduce(
     _: Context,
-    run: str = "",
+    run: str,
     native: bool = False,
     current: bool = False,
     yes: bool = False,
@@ -305,25 +296,24 @@ def reproduce(
     wishes = Request(
         device=_whole("device", device), native=native, host=host or None, out=_path(out)
     )
-    return reproduce(_required("a run", run), wishes, current, agreed=yes)
+    return reproduce(run, wishes, current, agreed=yes)
 
 
 @_task(
-    "run",
     run="A run's folder, or a published id.",
     out="The archive; default: <id>.zip.",
     image="Include the image that the run used.",
 )
-def archive(_: Context, run: str = "", out: str = "", image: bool = False, host: str = "") -> None:
+def archive(_: Context, run: str, out: str = "", image: bool = False, host: str = "") -> None:
     """Bundle a run with its source, locks and checksums."""
     from bench.appliance.archive import create
     from bench.results import sources
 
-    print(create(sources.locate(_required("a run", run)), _path(out), image, host or None))
+    print(create(sources.locate(run), _path(out), image, host or None))
 
 
-@_task("run", run="The folder of a run or a fleet.", supersedes="The id that this run corrects.")
-def publish(_: Context, run: str = "", results: str = "", supersedes: str = "") -> None:
+@_task(run="The folder of a run or a fleet.", supersedes="The id that this run corrects.")
+def publish(_: Context, run: str, results: str = "", supersedes: str = "") -> None:
     """Check a run and add it to the published ones."""
     from bench.progress import say
     from bench.results import catalogue, sources
@@ -331,7 +321,7 @@ def publish(_: Context, run: str = "", results: str = "", supersedes: str = "") 
 
     if not (results or IN_CHECKOUT):
         raise RequestError("Outside a checkout, name the folder to publish to with --results.")
-    folder, into = sources.locate(_required("a run", run)), _path(results) or catalogue.PUBLISHED
+    folder, into = sources.locate(run), _path(results) or catalogue.PUBLISHED
     if (folder / formats.INDEX).exists():
         target, notes = catalogue.publish_fleet(folder, into), list[str]()
     else:

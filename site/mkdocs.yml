@@ -2,6 +2,7 @@
 # No hook and no plugin but search, so that Zensical can build it too.
 site_name: Siliscope
 site_description: Reproducible benchmarks of GPUs and CPUs
+copyright: Siliscope, under the Apache License 2.0
 use_directory_urls: false # so that the site also opens from a disk
 theme:
   name: material

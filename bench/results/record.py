@@ -9,6 +9,7 @@ from msgspec import Meta, Struct, field
 from bench.results.estimate import Estimate
 
 FORMAT = 1
+BUSY_CORES = 0.5  # of other load, beyond which the host's figures are in doubt
 
 RunId = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9-]*$(?!\n)", max_length=96)]
 Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_]*$(?!\n)", max_length=64)]

@@ -14,12 +14,10 @@ from bench.paths import writable_folder
 from bench.progress import Display, say
 from bench.results import store
 from bench.results.privacy import anonymous
-from bench.results.record import Config, Fact, Key, Metric, Record, SuiteResult, key_of
+from bench.results.record import BUSY_CORES, Config, Fact, Key, Metric, Record, SuiteResult, key_of
 from bench.results.view import SuiteView, label
 from bench.suites import environment, events, process
 from bench.suites.worker import Job
-
-_BUSY_CORES = 0.5
 
 
 @dataclass
@@ -78,7 +76,8 @@ class Run:
 
     def _measure_suite(self, name: str, time_limit: float | None) -> int:
         began = time.monotonic()
-        if (load := self.record.environment.other_load or 0) > _BUSY_CORES:
+        load = self.record.environment.other_load or 0
+        if load > BUSY_CORES and name == self.config.suites[0]:
             self._warn(
                 name,
                 f"Other programs kept {load:g} of this run's cores busy at its start. "

@@ -1,6 +1,7 @@
 """Servers of the tests' own, on loopback."""
 
 import os
+import shlex
 import shutil
 import socket
 import subprocess
@@ -107,7 +108,7 @@ def sshd(folder, project, engine_port=0, cache=None):
     (folder / "config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {key}\nAuthorizedKeysFile {key}.pub\n"
         "StrictModes no\nPidFile none\nUsePAM yes\n"
-        f"SetEnv {' '.join(f'{name}={value}' for name, value in passed.items())}\n"
+        f"SetEnv {shlex.join(f'{name}={value}' for name, value in passed.items())}\n"
     )
     with daemon(shutil.which("sshd"), "-D", "-f", folder / "config"):
         eventually(lambda: listens(port), 20)

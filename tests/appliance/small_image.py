@@ -1,4 +1,4 @@
-"""A base image of this machine's own Python and a few tools, small enough for an emulated engine."""
+"""A base image of the tests' own Python and a few tools, small enough for an emulated engine."""
 
 import re
 import shutil
@@ -6,15 +6,15 @@ import subprocess
 import sys
 import sysconfig
 import tarfile
+from importlib import metadata
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
 TOOLS = ("sh", "cat", "df", "ls", "mkdir", "chmod", "stat", "tail")
-PACKAGES = (
-    *("numpy", "numpy.libs", "msgspec", "psutil", "platformdirs", "typing_extensions.py"),
-    *("typer", "click", "shellingham", "annotated_doc", "rich", "markdown_it", "mdurl", "pygments"),
-)
+PACKAGES = ("numpy", "msgspec", "psutil", "platformdirs", "typer", "rich")
 _UNUSED = re.compile(
-    r"/(tests?|site-packages|idlelib|ensurepip|tkinter|config-[^/]*)/|\.opt-\d|\.a$"
+    r"/(tests?|site-packages|idlelib|ensurepip|tkinter|lib2to3|pydoc_data|f2py|v1|config-[^/]*)/|\.opt-\d|\.(a|pyi)$"
 )
 
 # The real Dockerfile's steps that need no network.
@@ -23,22 +23,32 @@ ARG BASE=unused:1.0
 FROM ${BASE} AS libraries
 COPY locks/cpu.conda.txt /opt/locks/
 RUN mkdir -p /cache /tmp && chmod 1777 /cache /tmp
-ENV PATH=/bin PYTHONPATH=/opt/siliscope
+ENV PATH=/bin PYTHONHOME=/ PYTHONPATH=/opt/siliscope
 FROM libraries AS cpu
 USER 1000:1000
 COPY --chown=1000:1000 . /opt/siliscope
 """
 
 
+def _top_level(package):
+    """The folders and modules of a package, and of all that it requires."""
+    found = {file.parts[0] for file in metadata.files(package)} - {"..", "__pycache__"}
+    for needed in map(Requirement, metadata.requires(package) or ()):
+        if not needed.marker or needed.marker.evaluate({"extra": ""}):
+            found |= _top_level(needed.name)
+    return found
+
+
 def _files():
     """Each file of the image, and where it lies here."""
     library, installed = (Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib"))
     inside = f"lib/{library.name}"
+    packages = set().union(*map(_top_level, PACKAGES))
     files = {f"bin/{tool}": Path(shutil.which(tool)) for tool in TOOLS}
     files["bin/python3"] = Path(sys.executable)
     for root, name, target in [
         (library, "", inside),
-        *((installed, name, f"{inside}/site-packages") for name in PACKAGES),
+        *((installed, name, f"{inside}/site-packages") for name in packages),
     ]:
         for path in (root / name, *(root / name).rglob("*")):
             relative = path.relative_to(root)

@@ -1,4 +1,4 @@
-"""Against a real Docker Engine on loopback, which SILISCOPE_TEST_ENGINE names. Images stay in it."""
+"""Against a real Docker Engine on loopback: SILISCOPE_TEST_ENGINE. Images stay in it."""
 
 import os
 import re

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bench.results.fleet.table import Member
-from bench.results.record import Environment, Scalar, SuiteResult
+from bench.results.record import BUSY_CORES, Environment, Scalar, SuiteResult
 from bench.results.units import quantity
 
 Circumstances = dict[str, Scalar | None]
@@ -17,7 +17,6 @@ _CARD = {
     "max_memory_clock_hz": ("a lower memory clock", "Hz"),
 }
 _HOST = {"allowed_threads": ("fewer cores", "1"), "memory_gib": ("less memory, in GiB", "1")}
-_BUSY_CORES = 0.5
 _SLOW_CLOCK = 0.95
 
 
@@ -52,7 +51,7 @@ class Baseline:
                 causes.append("other processes held the GPU")
         if device_id == "cpu" or suite == "pcie":
             causes += [*self._lower(own, _HOST), *self._other(own, "CPU", "governor")]
-            if (load := member.environment.other_load or 0) > _BUSY_CORES:
+            if (load := member.environment.other_load or 0) > BUSY_CORES:
                 causes.append(f"other programs kept {load:g} cores busy")
         return causes
 

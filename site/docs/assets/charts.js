@@ -63,7 +63,7 @@ siliscope.drawChart = (() => {
   function frameFor(chart, series, width) {
     const points = series.flatMap((each) => each.points);
     const marked = (axis) => chart.marks.filter((mark) => mark.axis === axis).map((mark) => mark.at);
-    const y = numericScale(chart.y, [...points.map((point) => point.y), ...marked("y")], 7, false);
+    const y = numericScale(chart.y, [...points.flatMap(({ y, high }) => [y, Math.min(high ?? y, 1.5 * y)]), ...marked("y")], 7, false);
     const xs = points.map((point) => point.x);
     const categorical = series.some((each) => each.style === "bars") || xs.some((x) => typeof x === "string");
     const x = categorical ? categoryScale(chart.x, xs) : numericScale(chart.x, [...xs, ...marked("x")], Math.max(3, Math.floor(width / 85)), true);

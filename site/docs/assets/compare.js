@@ -63,7 +63,7 @@
     if (ids.length < 2) return result.replaceChildren(element("p", { class: "byline" }, `Pick ${ids.length ? "one more run" : "two runs"}.`));
     const overviews = await Promise.all(ids.map((id) => load(`runs/${id}/overview.js`)));
     if (ids !== chosen) return;
-    const headlines = joined(overviews.map((each) => each.headlines.map(([label, row]) => [label, metricOf(row)])));
+    const headlines = joined(overviews.map((each) => each.headlines.map(([label, row]) => [label, metricOf(row)]))).filter(([, metrics]) => metrics.filter(Boolean).length > 1);
     const table = listing(headRow(["Headline", ...ids.map(nameOf)]), headlines, ([label, metrics]) => cells(label, metrics, ids));
     result.replaceChildren(element("h2", {}, "Headlines"), ...table, ...charts(overviews, ids), ...everyMetric(ids));
   }

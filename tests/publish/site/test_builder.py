@@ -1,0 +1,34 @@
+import csv
+import io
+
+import pytest
+
+from bench.errors import RequestError
+from bench.publish import citation, report
+from bench.publish.site import builder, runs
+from bench.results import store
+from tests.publish.site.hostile import TEXT, hostile_record
+
+
+@pytest.mark.parametrize("out", ["mine", "mine/notes.txt", "."])
+def test_a_folder_that_the_task_did_not_make_is_left_alone(tmp_path, out):
+    for folder in ("results", "mine"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "mine/notes.txt").write_text("kept")
+    with pytest.raises(RequestError, match="would delete"):
+        builder.build(tmp_path / "results", tmp_path / out)
+    assert (tmp_path / "mine/notes.txt").read_text() == "kept"
+
+
+def test_a_strangers_text_stays_text_in_the_page_the_report_the_csv_and_the_bibtex(tmp_path):
+    record = hostile_record()
+    store.save(record, tmp_path / record.id)
+    runs.stage(tmp_path / record.id, tmp_path / "staged", None)
+    page = (tmp_path / "staged/index.md").read_text()
+    assert ("<img" in page, "&lt;img" in page) == (False, True)
+    text = report.write_report(record, tmp_path / "report").read_text()
+    assert ("<img" in text, r"\[x\](y)" in text) == (False, True)
+    rows = list(csv.DictReader(io.StringIO(citation.metrics_csv(record))))
+    assert (rows[0]["params"], rows[1]["reason"]) == (f"'{TEXT}={TEXT}", f"'{TEXT}")
+    entry = citation.bibtex(record)
+    assert (entry.count("{") == entry.count("}"), r"\input" in entry) == (True, False)
