@@ -12,12 +12,18 @@ from bench.devices.target import Target
 from bench.errors import INTERRUPTED, RequestError
 from bench.progress import Display
 from bench.results import store
-from bench.results.fleet.formats import INVENTORY, SOAK, Card, Inventory, Soak, device_folder
+from bench.results.fleet.formats import (
+    HOST_SUITE,
+    INVENTORY,
+    SOAK,
+    Card,
+    Inventory,
+    Soak,
+    device_folder,
+)
 from bench.results.record import Config
 from bench.suites import settings, soak
 from bench.suites.runner import Run
-
-_HOST_SUITE = "cpu"
 
 
 class _Part(Display):
@@ -76,8 +82,8 @@ def _card(target: Target) -> Card:
 
 def _for_device(wanted: Config, index: int, inventory: Inventory) -> Config:
     """The host's instructions are the same beside every card."""
-    repeated = index != inventory.chosen[0] and wanted.suites != [_HOST_SUITE]
-    names = [name for name in wanted.suites if not (repeated and name == _HOST_SUITE)]
+    repeated = index != inventory.chosen[0] and wanted.suites != [HOST_SUITE]
+    names = [name for name in wanted.suites if not (repeated and name == HOST_SUITE)]
     return replace(
         wanted, device=index, suites=names, options={n: wanted.options[n] for n in names}
     )

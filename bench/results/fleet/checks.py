@@ -6,7 +6,7 @@ import numpy as np
 
 from bench.results import units
 from bench.results.fleet.expectations import Expectations, Floor
-from bench.results.fleet.formats import Check, Node, Outlier, Soaked
+from bench.results.fleet.formats import HOST_SUITE, Check, Node, Outlier, Soaked
 from bench.results.fleet.table import Table
 from bench.results.view import label
 
@@ -52,6 +52,7 @@ class Acceptance:
             (floor, [place for place, each in enumerate(table.columns) if floor.binds(each)])
             for floor in expected.floor
         ]
+        self._first_rows = {each.node: row for row, each in reversed([*enumerate(table.members)])}
         self._link = {m.name: place for place, m in enumerate(table.columns) if m.suite == "pcie"}
 
     def of_fleet(self, nodes: int) -> Iterator[Check]:
@@ -79,12 +80,8 @@ class Acceptance:
                 detail = f"{'unknown' if np.isnan(found) else int(found)}; expected {wanted}"
                 yield name.replace("_", " "), bool(found >= wanted), detail
         for floor, columns in self._bound:
-            if floor.suite in member.suites or member.device == self._first_device(member.node):
+            if floor.suite.lower() != HOST_SUITE or row == self._first_rows[member.node]:
                 yield self._floor(row, floor, columns)
-
-    def _first_device(self, node: int) -> int:
-        """The host's own suite runs beside a node's first device alone."""
-        return min(each.device for each in self._table.members if each.node == node)
 
     def _link_figure(self, row: int, under_load: str, idle: str) -> float:
         if under_load in self._link:

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct, field
 
 from bench.errors import RequestError
 from bench.results import store, units
-from bench.results.record import Metric, Name, Params
+from bench.results.record import Metric, Params
 
 Count = Annotated[int, Meta(ge=0)]
 
@@ -17,8 +17,8 @@ Count = Annotated[int, Meta(ge=0)]
 class Floor(Struct, kw_only=True, forbid_unknown_fields=True):
     """Binds every metric of this suite and name whose params include these."""
 
-    suite: Name
-    name: Name
+    suite: str
+    name: str
     params: Params = field(default_factory=dict)
     at_least: str | None = None  # with its unit: a bare 3000 could be B/s or GB/s
     at_most: str | None = None
@@ -33,7 +33,7 @@ class Floor(Struct, kw_only=True, forbid_unknown_fields=True):
         return units.parse(self.at_least or self.at_most or "")
 
     def binds(self, metric: Metric) -> bool:
-        named = (metric.suite, metric.name) == (self.suite, self.name)
+        named = (metric.suite, metric.name) == (self.suite.lower(), self.name.lower())
         return named and self.params.items() <= metric.params.items()
 
 
@@ -51,8 +51,11 @@ class Expectations(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 def read(path: Path) -> Expectations:
+    document = store.read_toml(path)
+    if not document:  # a file that failed to copy must not accept every fleet
+        raise RequestError(f"{path} expects nothing. examples/expect.toml shows the keys.")
     try:
-        return msgspec.convert(store.read_toml(path), Expectations)
+        return msgspec.convert(document, Expectations)
     except msgspec.ValidationError as error:
         quoting = ' Write it in quotes, as in "580.82" or "3000 GB/s".' * (
             "str | null`" in str(error)

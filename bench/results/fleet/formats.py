@@ -10,6 +10,7 @@ from bench.results.record import Conditions, Metric, Name, RunId
 
 INDEX, REPORT = "fleet.json", "report.json"
 INVENTORY, SOAK = "node.json", "soak.json"
+HOST_SUITE = "cpu"  # runs beside a node's first device alone
 
 State = Literal["done", "failed", "unreachable", "killed", "out of time", "interrupted"]
 Position = Annotated[int, Meta(ge=0)]

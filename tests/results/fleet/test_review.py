@@ -123,6 +123,7 @@ def test_what_fails_a_soak(fields, passed):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("# nothing", "expects nothing"),
         ("gpu = 8", "unknown field `gpu`"),
         ("driver = 580.82", "in quotes"),
         ('[[floor]]\nsuite = "a"\nname = "b"', "either at_least or at_most"),
