@@ -16,7 +16,7 @@ from bench.suites.topology.portable.streams import Stream, Streams
 
 _SECONDS, _QUICK_SECONDS = 3.0, 0.5
 _LEAST_OVERFLOW = 2  # of the level above, by a level's working set
-_FAIR_SHARE = 0.8
+_FAIR_SHARE = 0.7
 
 
 @dataclass
@@ -34,6 +34,16 @@ class _Timer:
         self.launches += 1
         return seconds
 
+    def rate(self, taken: Estimate, threads: int | None) -> Estimate:
+        """With all of their cores, the threads might have needed no more than their CPU time."""
+        if threads and taken.value and self.cpu_seconds:
+            unhindered = self.cpu_seconds / self.launches / threads
+            if (share := unhindered / taken.value) < _FAIR_SHARE:
+                reason = f"the kernel was given {share:.0%} of the cores"
+                return Estimate.at_least(self.stream.size / taken.value, reason)
+            taken = msgspec.structs.replace(taken, low=min(taken.bounds[0], unhindered))
+        return stats.rate(self.stream.size, taken)
+
 
 def measure(
     session: Session, streams: Streams, sizes: Mapping[str, Estimate], threads: int | None
@@ -48,14 +58,11 @@ def measure(
     seconds = (_QUICK_SECONDS if session.quick else _SECONDS) / len(timers)
     # Other programs come and go, so a CPU is sampled for all of the time, however calm it seems.
     rule = Stopping(0 if threads else 0.002, seconds, min_samples=20, warm_ups=1)
-    shares = []
+    hindered = False
     for label, samples in session.sample_together(timers, rule).items():
-        timer, taken = timers[label], undisturbed(samples.values)
-        if threads and taken.value and timer.cpu_seconds:
-            unhindered = timer.cpu_seconds / timer.launches / threads
-            taken = msgspec.structs.replace(taken, low=min(taken.bounds[0], unhindered))
-            shares.append(unhindered / (taken.value or 1))
-        rate = stats.rate(timer.stream.size, taken)
+        timer = timers[label]
+        rate = timer.rate(undisturbed(samples.values), threads)
+        hindered |= rate.kind == "lower_bound"
         if not timer.stream.is_right():
             rate = Estimate.unknown("the kernel's result was wrong")
             session.fall_short(
@@ -63,10 +70,10 @@ def measure(
             )
         cache, direction = label.split()
         _report(session, cache, direction, rate, timer.stream.shape)
-    if shares and min(shares) < _FAIR_SHARE:
+    if hindered:
         session.warn(
-            f"The bandwidth kernels were given as little as {min(shares):.0%} of the cores, and "
-            "their intervals allow for that. Stop other programs, and run again."
+            "Other programs held a part of the cores, so some bandwidths are only lower bounds. "
+            "Stop them, and run again."
         )
 
 

@@ -26,7 +26,7 @@ class _Effort:
     seconds: float  # after which no further round starts
 
 
-_QUICK, _ON_CPU, _ON_GPU = _Effort(2, 5, 2.2), _Effort(4, 16, 11), _Effort(3, 5, 11)
+_QUICK, _ON_CPU, _ON_GPU = _Effort(2, 5, 2.2), _Effort(4, 16, 10), _Effort(3, 5, 10)
 
 
 def measure(

@@ -60,10 +60,17 @@ def test_each_level_is_read_within_its_size_at_the_fastest_shape(measured):
     assert not session.warnings
 
 
-def test_cores_that_others_take_widen_the_interval_to_the_true_rate_with_a_warning(measured):
+def test_a_small_loss_of_cores_widens_the_interval_to_the_true_rate(measured):
+    found = rate(measured(Streams(share=0.9)), "main")
+    assert (found.value, found.high) == pytest.approx((45e9, 50e9))
+
+
+def test_a_large_loss_of_cores_gives_a_bound_and_a_warning(measured):
     session = measured(Streams(share=0.5))
-    assert (rate(session, "main").value, rate(session, "main").high) == pytest.approx((25e9, 50e9))
-    assert "50% of the cores" in session.warnings[0]
+    found = rate(session, "main")
+    assert (found.kind, found.value) == ("lower_bound", pytest.approx(25e9))
+    assert "50% of the cores" in found.reason
+    assert "only lower bounds" in session.warnings[0]
 
 
 def test_a_wrong_result_is_withheld(measured):
