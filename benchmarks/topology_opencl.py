@@ -44,7 +44,8 @@ def _from_sysfs() -> dict[str, float]:
 def _from_native_path(device: int) -> dict[str, float]:
     options = Options(groups=("l1", "memory"), extras=False)
     record = measure_alone("topology", options, device=device, quiet=True).record
-    return {label: metric.value for label, metric in _figures(record).items() if metric.value}
+    measured = _figures(record).items()
+    return {label: each.value for label, each in measured if each.value and each.source != "api"}
 
 
 def main(arch: str = "cpu", device: int = 0, runs: int = 1, quick: bool = False) -> None:

@@ -22,6 +22,7 @@ STRIDES = tuple(WORD << doublings for doublings in range(8))
 _USUAL = Stopping(tolerance=0.002, seconds=0.2, min_samples=20)
 _BRIEF = Stopping(tolerance=0.01, seconds=0.03, min_samples=8, warm_ups=1)
 _TIMER_SLACK = 1.01
+_BETWEEN_RUNS = 0.005  # another run has another winner and temperature; seen on the H100
 _NO_ROOM = Estimate.unknown("too little free memory")
 
 
@@ -118,7 +119,7 @@ class _Bench:
                 f"{quantity(limit, 'B/s')}"
             )
         else:
-            return rate
+            return _widened(rate)
         self.session.fall_short(
             f"The {label} is withheld: {fault}. Send the output of `invoke doctor` in a bug report."
         )
@@ -151,6 +152,14 @@ class _Bench:
     def _report_stride(self, cache: str, stride: int, rate: Estimate) -> None:
         params: Params = {"cache": cache, "stride": stride}
         self.session.metric("stride_bandwidth", rate, "B/s", params, better="higher")
+
+
+def _widened(rate: Estimate) -> Estimate:
+    if rate.value is None:
+        return rate
+    low, high = rate.bounds
+    margin = _BETWEEN_RUNS * rate.value
+    return msgspec.structs.replace(rate, low=low - margin, high=high + margin)
 
 
 def checks(session: Session) -> Iterator[Check]:

@@ -40,7 +40,7 @@ def test_every_level_of_an_nvidia_card_is_found_at_its_best_shape(whole):
     assert {cache for cache, _ in found} == set(RATES) - {"l3"}
     assert {cache for cache, direction in found if direction == "write"} == {"shared", "l2", "main"}
     for (cache, direction), rate in found.items():
-        assert rate.value == pytest.approx(RATES[cache], rel=0.005)
+        assert rate.low < RATES[cache] < rate.high < 1.015 * rate.low
         shape = whole.view().fact("launch_shape", cache=cache, direction=direction)
         assert f"blocks of {BEST_THREADS}" in shape
     assert (whole.shortfalls, whole.warnings) == ([], [])
