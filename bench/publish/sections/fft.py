@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from statistics import geometric_mean
 
 from bench.publish.blocks import (
     Axis,
@@ -43,11 +42,19 @@ _CHOICES = {
     "register_cap": "Register cap",
     "pattern": "Pattern",
 }
+_WORDING = {
+    "loads": "{} loads",
+    "width": "accesses of {} bytes",
+    "twiddles": "{} factors",
+    "points": "{} points a thread",
+}
 _FIGURES = {
     "throughput": "Throughput",
     "bandwidth": "Bandwidth",
     "share_of_copy": "Share of copy",
     "ratio_to_library": "Ratio to library",
+    "memory_only_bandwidth": "Memory alone",
+    "arithmetic_only_throughput": "Arithmetic alone",
     "registers": "Registers",
     "spill_bytes": "Spilled",
     "occupancy": "Occupancy",
@@ -71,6 +78,10 @@ class _Kernel:
         return self.value("bandwidth")
 
     @property
+    def arithmetic(self) -> float:
+        return self.value("arithmetic_only_throughput")
+
+    @property
     def intensity(self) -> float:
         return 5 * math.log2(int(self.params["n"])) / (2 * _POINT_BYTES[self.precision])
 
@@ -82,13 +93,12 @@ class _Kernel:
     def bound(self) -> str | None:
         """The half that is the slower on its own."""
         memory = self.value("memory_only_bandwidth") * self.intensity
-        arithmetic = self.value("arithmetic_only_throughput")
-        return ("memory" if memory <= arithmetic else "arithmetic") if memory else None
+        return ("memory" if memory <= self.arithmetic else "arithmetic") if memory else None
 
 
 def _studies(view: SuiteView) -> dict[Scalar, list[_Kernel]]:
     kernels: dict[frozenset[tuple[str, Scalar]], _Kernel] = {}
-    for name in (*_FIGURES, "memory_only_bandwidth", "arithmetic_only_throughput"):
+    for name in _FIGURES:
         for metric in view.metrics(name):
             key = frozenset(metric.params.items())
             kernels.setdefault(key, _Kernel(metric.params, {})).metrics[name] = metric
@@ -141,6 +151,8 @@ def blocks(view: SuiteView) -> Iterator[Block]:
         if studies[study]:
             yield Heading(_CHOICES[study])
             yield Paragraph(_contrast(studies[study], study))
+            if study == "twiddles":
+                yield from _hidden_contrast(studies[study], study)
             yield _table(studies[study], folded="Figures")
     yield from _pressure(studies["points"], studies["register_cap"])
     yield from _bounds(studies)
@@ -239,16 +251,18 @@ def _pattern_conclusions(patterns: dict[str, list[_Kernel]]) -> str:
         for name in ranked
     )
     text = f"each pattern keeps at least this share of the copy's speed: {listed}."
-    unpadded = {each.params["n"]: each.speed for each in patterns.get("staged", ())}
-    gains = [
-        each.speed / unpadded[each.params["n"]]
+    unpadded = {each.params["n"]: each for each in patterns.get("staged", ())}
+    pairs = [
+        (each, unpadded[each.params["n"]])
         for each in patterns.get("padded", ())
         if each.params["n"] in unpadded
     ]
-    if gains:
+    if pairs:
+        whole = [padded.speed / plain.speed for padded, plain in pairs]
+        alone = [padded.arithmetic / plain.arithmetic for padded, plain in pairs]
         text += (
-            f" Padding multiplies the speed of staging by {_span(gains, '.2f')}, "
-            f"{geometric_mean(gains):.2f} in the geometric mean."
+            f" Padding multiplies the speed of staging by {_span(whole, '.2f')}, "
+            f"and by {_span(alone, '.2f')} with the memory traffic left out."
         )
     return text
 
@@ -271,10 +285,8 @@ def _contrast(kernels: Sequence[_Kernel], choice: str) -> str:
     fast, slow = pairs[-1]
     if fast.metrics["bandwidth"].bounds[0] <= slow.metrics["bandwidth"].bounds[1]:
         return "The largest difference is within the noise."
-    text = (
-        f"The choice matters most at {_place(fast, 'pattern')}, where {fast.params[choice]} is "
-        f"{fast.speed / slow.speed:.2f} times as fast as {slow.params[choice]}."
-    )
+    lead = _lead(fast, slow, choice, fast.speed / slow.speed)
+    text = f"The choice matters most at {_place(fast, 'pattern')}, where {lead}."
     if len(pairs) > 1:
         fast, slow = pairs[0]
         gap = fast.speed / slow.speed - 1
@@ -282,10 +294,28 @@ def _contrast(kernels: Sequence[_Kernel], choice: str) -> str:
     return text
 
 
+def _hidden_contrast(kernels: Sequence[_Kernel], choice: str) -> Iterator[Paragraph]:
+    """A choice that hides behind the memory traffic shows when that is left out."""
+    groups = _by(kernels, "precision", "n").values()
+    ranked = [sorted(group, key=lambda each: each.arithmetic) for group in groups if len(group) > 1]
+    if ranked:
+        slow, *_, fast = max(ranked, key=lambda group: group[-1].arithmetic / group[0].arithmetic)
+        yield Paragraph(
+            f"With the memory traffic left out, the widest gap is at {_place(fast)}: "
+            f"{_lead(fast, slow, choice, fast.arithmetic / slow.arithmetic)}."
+        )
+
+
+def _lead(fast: _Kernel, slow: _Kernel, choice: str, factor: float) -> str:
+    first, second = (_WORDING[choice].format(each.params[choice]) for each in (fast, slow))
+    return f"{first} are {factor:.2f} times as fast as {second}"
+
+
 def _pressure(by_points: list[_Kernel], capped: list[_Kernel]) -> Iterator[Block]:
     if by_points:
         yield Heading("Register pressure: points per thread")
         yield Paragraph(_contrast(by_points, "points"))
+        yield from _hidden_contrast(by_points, "points")
         yield _table(by_points, folded="Figures")
     if capped:
         yield Heading("Register pressure: caps")
@@ -339,7 +369,7 @@ def _bounds(studies: dict[Scalar, list[_Kernel]]) -> Iterator[Block]:
     copy = max((each.speed for each in studies["copy"]), default=0)
     for (precision,), kernels in _by(halved, "precision").items():
         best = [each for each in studies["best"] if each.precision == precision and each.speed]
-        peak = max(each.value("arithmetic_only_throughput") for each in kernels)
+        peak = max(each.arithmetic for each in kernels)
         series = [
             Series("bound by memory", _on_roofline(kernels, "memory"), "dots"),
             Series("bound by arithmetic", _on_roofline(kernels, "arithmetic"), "crosses"),

@@ -60,7 +60,9 @@ def check_variant(
     guard = variant.signals * signals[0].nbytes
     source, target = engine.allocate(size), engine.allocate(size + guard)
     engine.write(source, _laid_out(signals, variant.pattern))
-    forward = Work(source, target, batch, spare_threads=_SPARE_THREADS)
+    forward = Work(
+        source, target, batch, spare_threads=0 if engine.limits.native else _SPARE_THREADS
+    )
     runs = {
         "the forward transform": (forward, _transformed(signals, inverse=False)),
         "the inverse": (replace(forward, inverse=True), _transformed(signals, inverse=True)),

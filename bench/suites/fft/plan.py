@@ -43,14 +43,15 @@ STUDIES = (
     Study("loads", (16,), {"pattern": ("strided", "direct"), "loads": get_args(Loads)}, width=16),
     Study("width", (16,), {"pattern": ("strided", "direct"), "width": _WIDTHS}),
     Study("twiddles", (512, 64, 4096), {"twiddles": get_args(Twiddles)}),
-    Study("points", (64, 1024), {"points": POINTS}),
+    # At these sizes a signal has threads enough to coalesce, so only the pressure changes.
+    Study("points", (1024, 2048), {"points": POINTS}),
     Study("register_cap", (1024,), {"points": (16, 32), "register_cap": _CAPS}),
 )
 
 
 @dataclass(frozen=True)
 class Scope:
-    """A brief run studies one precision, and races only the variants that it has anyway."""
+    """A brief run studies one precision, and only looks for the best variant in the other."""
 
     sizes: tuple[int, ...]
     size: int  # bytes of input
@@ -152,10 +153,10 @@ def groups(options: Options, scope: Scope, limits: Limits, largest_buffer: int) 
             )
         studied = not scope.brief or precision == precisions[0]
         entries = list(_entries(n, precision, sizes, scope)) if studied else []
-        contenders = list(shapes.contenders(n, precision)) if not scope.brief else []
+        contenders = list(shapes.contenders(n, precision)) if limits.native else []
         if options.full:
             contenders += full_cross(n, precision)
-        if not studied:
+        if not (studied or limits.native):
             contenders.append(shapes.usual(n, precision, "direct" if n > 2 else "strided"))
         found.append(
             Group(

@@ -6,13 +6,18 @@ from dataclasses import replace
 from bench.suites.fft.variant import WARP, Pattern, Precision, Variant, point_bytes
 
 _BLOCK = 128
+_RESIDENT_KIB = (32, 40, 48, 64, 96)
+_MOST_THREADS = 2048  # of a multiprocessor
+_TILE_BYTES = 32 * 2**10  # with its padding, this fits every GPU
 
 
 def shaped(n: int, precision: Precision, pattern: Pattern, points: int, width: int = 0) -> Variant:
     """With the smallest usual block that holds a signal. The usual access is one point wide."""
     threads = max(n // points, 1)
-    # Interleaved, a block's signals lie side by side, and four of them fill a 32-byte sector.
-    block = max(2 * _BLOCK, 4 * threads) if pattern == "interleaved" else max(_BLOCK, threads)
+    if pattern == "interleaved":  # signals lie side by side, and four fill a 32-byte sector
+        block = max(2 * _BLOCK, 4 * threads)
+    else:
+        block = max(min(_BLOCK, _TILE_BYTES // (points * point_bytes(precision))), threads)
     return Variant(n, precision, pattern, points, block, width or point_bytes(precision))
 
 
@@ -34,4 +39,49 @@ def copies() -> list[Variant]:
 
 
 def contenders(n: int, precision: Precision) -> Iterator[Variant]:
-    yield replace(usual(n, precision, "padded"), width=16)
+    """Each racing shape, free and under caps on the data that a multiprocessor holds at once.
+
+    Main memory is fastest with just enough requests in flight to hide its latency. Full occupancy
+    makes far more, and costs 1 to 2% on an H100.
+    """
+    for shape in _racing_shapes(n, precision):
+        held = shape.block * shape.points * point_bytes(precision)
+        caps = {kib * 2**10 // held for kib in _RESIDENT_KIB}
+        yield shape
+        # One block alone cannot overlap its arithmetic with its traffic.
+        yield from (
+            replace(shape, resident=cap)
+            for cap in sorted(caps)
+            if cap > 1 and cap * shape.block < _MOST_THREADS
+        )
+
+
+def _racing_shapes(n: int, precision: Precision) -> Iterator[Variant]:
+    """Blocks are small, so that a cap has fine steps; or so large that two fill the processor."""
+    size = point_bytes(precision)
+
+    def shape(pattern: Pattern, points: int, block: int, width: int = size) -> Variant:
+        points = min(points, n)
+        pattern = "strided" if points == n and pattern != "padded" else pattern
+        return Variant(n, precision, pattern, points, max(block, n // points), width)
+
+    if n <= 8:
+        yield shape("direct", 2, 1024)
+        yield shape("padded", 2, 512, 16)
+    if n <= 64:
+        yield shape("shuffle", 2, 256)
+        yield shape("shuffle", 32 // size, 128)
+    if n <= 256:
+        yield shape("padded", 64 // size, 128, 16)
+    if 16 <= n <= 256:
+        yield shape("padded", 16, 64, 16)
+    if 64 <= n <= 512:
+        yield shape("direct", 4, 256)
+    if n >= 256:
+        for points in (8, 16):
+            direct = shape("direct", points, 1024 // points)
+            yield direct
+            if n >= 1024:
+                yield replace(direct, twiddles="computed")
+    if n == 4096:  # in complex128, only half of this tile fits an AMD card
+        yield replace(shape("direct", 16, 256, 16), twiddles="computed", halves=True)

@@ -26,7 +26,7 @@ from bench.suites.session import Session
 
 _SURVEY = Stopping(tolerance=0.02, seconds=0.03, min_samples=6, max_samples=30, warm_ups=1)
 _PLAYOFF = Stopping(tolerance=0.001, seconds=0.03, min_samples=6, max_samples=12, warm_ups=1)
-_FINAL = Stopping(tolerance=0.0005, seconds=0.08, min_samples=12, max_samples=60, warm_ups=1)
+_FINAL = Stopping(tolerance=0.0005, seconds=0.05, min_samples=12, max_samples=60, warm_ups=1)
 _FINALISTS = 4
 _AT_ONCE = 128  # variants between two signs of life
 _COPY_WORD = 16

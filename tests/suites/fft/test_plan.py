@@ -48,6 +48,13 @@ def test_each_size_has_a_rival_to_the_library(limits, quick):
         assert any(each.is_usual_layout for each in group.variants), (group.n, group.precision)
 
 
+def test_a_cap_on_resident_blocks_needs_no_build_of_its_own():
+    variants = [each for group in planned() for each in group.variants]
+    free = {each.program("sm_90") for each in variants if not each.resident}
+    capped = {each.program("sm_90") for each in variants if each.resident}
+    assert set() < capped <= free
+
+
 def test_amd_gets_no_texture_and_no_more_than_its_tile():
     variants = [each for group in planned(Limits()) for each in group.variants]
     assert taken(variants, "loads") == {"plain", "readonly"}
@@ -83,5 +90,5 @@ def test_the_full_cross_adds_variants_but_no_metrics():
         planned(sizes=[64], precisions=["complex64"], full=each) for each in (False, True)
     )
     assert full.entries == usual.entries
-    assert len(full.variants) > 20 * len(usual.variants)
+    assert len(full.variants) > 10 * len(usual.variants)
     assert len(taken(full.variants, "label")) == len(full.variants)
