@@ -1,20 +1,18 @@
-"""The suite from start to end: each back end in turn, then the peers."""
+"""The suite from start to end: both back ends side by side, then the peers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
-from bench.devices import host
 from bench.errors import MeasurementError, NotApplicable
-from bench.results.stats import MIN_SAMPLES
-from bench.suites.pcie import link, peers, plan, sampling
-from bench.suites.pcie.backend import Backend, Transfer
+from bench.results import stats
+from bench.suites.pcie import link, peers, sampling
+from bench.suites.pcie.backend import Backend
 from bench.suites.pcie.findings import Findings
-from bench.suites.pcie.methods import COMPARED_SIZE, DOWNLOAD, PINNED, UPLOAD, Point
+from bench.suites.pcie.methods import COMPARED_SIZE, DOWNLOAD, UPLOAD, Point
 from bench.suites.pcie.options import Options
+from bench.suites.pcie.rig import Rig
 from bench.suites.pcie.through_cupy import ThroughCupy
 from bench.suites.pcie.through_opencl import ThroughOpenCl
-from bench.suites.pcie.verify import Verifier
 from bench.suites.session import Session
 
 
@@ -36,86 +34,63 @@ def backends(session: Session) -> Iterator[Backend]:
 def measure(session: Session, options: Options) -> None:
     if session.target.backend != "cpu":
         link.move_near_gpu(session)
-    if options.rounds and options.rounds < MIN_SAMPLES:
-        session.warn(f"With fewer than {MIN_SAMPLES} rounds, no interval is a 95% interval.")
+    if options.rounds and options.rounds < stats.MIN_SAMPLES:
+        session.warn(f"With fewer than {stats.MIN_SAMPLES} rounds, no interval is a 95% interval.")
     session.progress(0, "opening the device")
-    run = _Run(session, options, list(backends(session)))
-    for backend in run.backends:
-        try:
-            run.through(backend)
-        except backend.errors as error:
-            session.fall_short(f"Transfers through {backend.name} failed: {error}.")
+    rigs = _prepared(session, [Rig(session, options, each) for each in backends(session)])
+    if not rigs:
+        return
+    limit = _link_limit(session, rigs[0])
+    transfers = {
+        (rig.backend.name, point): rig.transfer(point) for rig in rigs for point in rig.points
+    }
+    found = sampling.sample(session, transfers, options.rounds)
+    for rig in rigs:
+        findings = Findings(session, rig.backend.name, limit)
+        for point in rig.lost:
+            findings.add_lost(point)
+        for point in rig.points:
+            times = found[rig.backend.name, point]
+            findings.add(point, times)
+            if options.rounds and point.method in (UPLOAD, DOWNLOAD) and point.size in rig.sizes:
+                findings.add_rounds(point, times.device)
+        findings.conclude()
     if options.peers and session.target.has_cupy:
         peers.measure(session)
 
 
-class _Run:
-    def __init__(self, session: Session, options: Options, opened: list[Backend]) -> None:
-        self._session, self._options, self.backends = session, options, opened
-        self._link_is_read = False
-        self._link_limit: float | None = None
-        self._sizes = {backend: self._fitting_sizes(backend) for backend in opened}
-        session.progress(0.1, "pinning memory")
-        with ThreadPoolExecutor() as pool:  # pinning takes half a second a gibibyte
-            self._pinned = {
-                backend: pool.submit(backend.allocate, PINNED.kind, max(*sizes, *plan.SMALL_SIZES))
-                for backend, sizes in self._sizes.items()
-            }
-
-    def _fitting_sizes(self, backend: Backend) -> list[int]:
-        wanted = plan.wanted_sizes(self._options, self._session.quick, backend.zero_copy)
-        return plan.fitting_sizes(wanted, backend, host.available_memory(), self._session.warn)
-
-    def _show(self, backend: Backend, share: float) -> None:
-        before = 0.1 if self._options.rounds else 0.3
-        done = (self.backends.index(backend) + share) / len(self.backends)
-        self._session.progress(before + (0.99 - before) * done, f"through {backend.name}")
-
-    def through(self, backend: Backend) -> None:
-        session, sizes = self._session, self._sizes[backend]
-        self._show(backend, 0)
-        session.fact("zero_copy", backend.zero_copy, {"backend": backend.name}, source="api")
-        points = plan.points(sizes, self._options.direction, backend)
-        buffers = {PINNED: self._pinned.pop(backend).result()} | {
-            place: backend.allocate(place.kind, size)
-            for place, size in plan.buffer_sizes(points).items()
-            if place != PINNED
-        }
-
-        def transfer(point: Point) -> Transfer:
-            legs = [(buffers[source], buffers[target]) for source, target in point.method.legs]
-            return backend.transfer(legs, point.size, point.method.copier == "kernel")
-
-        lost = Verifier(backend, buffers).failures(points)
-        session.fact("verified", not lost, {"backend": backend.name})
-        self._read_link(backend, transfer(Point(UPLOAD, min(max(sizes), COMPARED_SIZE))).run)
-        findings = Findings(session, backend.name, self._link_limit)
-        for point in lost:
-            findings.add_lost(point)
-        if lost:
+def _prepared(session: Session, rigs: list[Rig]) -> list[Rig]:
+    """Those that work, with their buffers allocated and their bytes verified."""
+    session.progress(0.02, "pinning memory")
+    with ThreadPoolExecutor() as pool:  # a driver takes half a second to pin a gibibyte
+        allocations = [pool.submit(rig.allocate) for rig in rigs]
+        stats.median([0])  # meanwhile, this loads SciPy
+    working = []
+    for rig, allocation in zip(rigs, allocations, strict=True):
+        name = rig.backend.name
+        session.progress(0.05, "verifying bytes")
+        session.fact("zero_copy", rig.backend.zero_copy, {"backend": name}, source="api")
+        try:
+            allocation.result()
+            rig.verify()
+        except rig.backend.errors as error:
+            session.fall_short(f"Transfers through {name} failed: {error}.")
+            continue
+        working.append(rig)
+        session.fact("verified", not rig.lost, {"backend": name})
+        if rig.lost:
             session.fall_short(
-                f"{len(lost)} transfers through {backend.name} delivered wrong bytes, the first "
-                f"being {lost[0].label}. Check the card, its slot and the host's memory."
+                f"{len(rig.lost)} transfers through {name} delivered wrong bytes, the first "
+                f"being {rig.lost[0].label}. Check the card, its slot and the host's memory."
             )
-        transfers = {point: transfer(point) for point in points if point not in lost}
-        show = partial(self._show, backend)
-        found = sampling.sample(session, backend.name, transfers, self._options.rounds, show)
-        for point, times in found.items():
-            findings.add(point, times)
-            if self._options.rounds and point.method in (UPLOAD, DOWNLOAD) and point.size in sizes:
-                findings.add_rounds(point, times.device)
-        findings.conclude()
+    return working
 
-    def _read_link(self, backend: Backend, copy: Callable[[], object]) -> None:
-        """Once: both back ends use the same link."""
-        if self._link_is_read:
-            return
-        self._link_is_read = True
-        if backend.zero_copy:
-            found, why_none = None, "zero-copy: the device's memory is the host's"
-        elif backend.coherent_link:
-            found, why_none = None, "the host is reached by a coherent link, not by PCIe"
-        else:
-            found = link.under_load(self._session.sensors.link, copy)
-            why_none = "the driver does not report the link"
-        self._link_limit = link.report(self._session, found, why_none)
+
+def _link_limit(session: Session, rig: Rig) -> float | None:
+    if rig.backend.zero_copy:
+        return link.report(session, None, "zero-copy: the device's memory is the host's")
+    if rig.backend.coherent_link:
+        return link.report(session, None, "the host is reached by a coherent link, not by PCIe")
+    load = rig.transfer(Point(UPLOAD, min(max(rig.sizes), COMPARED_SIZE)))
+    found = link.under_load(session.sensors.link, load.run)
+    return link.report(session, found, "the driver does not report the link")

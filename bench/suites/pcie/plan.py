@@ -51,14 +51,14 @@ def points(sizes: list[int], direction: str, backend: Backend) -> list[Point]:
         for method in METHODS
         if direction in ("both", method.direction)
         and all(place.kind in backend.kinds for place in method.places)
-        for size in _sizes_of(method, sizes)
+        for size in _sizes_of(method, sizes, backend.memory_bytes)
     ]
 
 
-def _sizes_of(method: Method, sizes: list[int]) -> list[int]:
+def _sizes_of(method: Method, sizes: list[int], memory_bytes: int) -> list[int]:
     capped = {min(size, method.largest or size) for size in sizes}
-    if method.direction == "dev2dev":
-        return [max(capped)]
+    if method.direction == "dev2dev":  # its second buffer must fit too, for both back ends
+        return [min(max(capped), 1 << (memory_bytes // 8).bit_length() - 1)]
     return sorted(capped if method.direction == "duplex" else {*SMALL_SIZES, *capped})
 
 

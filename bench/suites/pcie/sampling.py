@@ -5,8 +5,9 @@ sample, and an interval spans the whole run instead of one quiet moment.
 """
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import median
 
 from bench.devices.timing import Stopping
@@ -20,7 +21,9 @@ from bench.suites.session import Session
 _SHORT_SIZE = 64 * MIB
 _BURST_COPIES, _BURST_SECONDS = 7, 6e-3
 _TOLERANCE = 0.01
-_SECONDS, _QUICK_SECONDS = 2.8, 0.5
+_SECONDS, _QUICK_SECONDS = 5.5, 1.2
+
+Key = tuple[str, Point]  # with the back end's name
 
 
 @dataclass
@@ -53,33 +56,32 @@ def visit(point: Point, transfer: Transfer, copies: int = _BURST_COPIES) -> Timi
 
 
 def sample(
-    session: Session,
-    backend: str,
-    transfers: Mapping[Point, Transfer],
-    rounds: int | None,
-    show: Callable[[float], None],
-) -> dict[Point, Times]:
-    """A count of `rounds` is one of single copies. `show` is told the share done."""
-    times = {point: Times() for point in transfers}
+    session: Session, transfers: Mapping[Key, Transfer], rounds: int | None
+) -> dict[Key, Times]:
+    """A count of `rounds` is one of single copies."""
+    # Side by side, two back ends meet the same host.
+    times = {key: Times() for key in sorted(transfers, key=lambda key: key[1].label)}
     if not times:
         return times
     seconds = _QUICK_SECONDS if session.quick else _SECONDS
     first, began = next(iter(times)), time.perf_counter()
 
-    def timer(point: Point) -> Callable[[], float]:
-        def take() -> float:
-            if point == first:
-                done = len(times[point].host) / (rounds or MIN_SAMPLES)
-                show(done if rounds else min(done, (time.perf_counter() - began) / seconds, 1))
-            timing = visit(point, transfers[point], 1 if rounds else _BURST_COPIES)
-            times[point].host.append(timing.host)
-            if point.method.memory != "pageable":
-                times[point].device.append(timing.device)
-            return timing.device
+    def show_progress() -> None:
+        done = len(times[first].host) / (rounds or MIN_SAMPLES)
+        if not rounds:
+            done = min(done, (time.perf_counter() - began) / seconds, 1)
+        session.progress(0.1 + 0.89 * done, "timing transfers")
 
-        return take
+    def take(key: Key) -> float:
+        if key == first:
+            show_progress()
+        timing = visit(key[1], transfers[key], 1 if rounds else _BURST_COPIES)
+        times[key].host.append(timing.host)
+        if key[1].method.memory != "pageable":
+            times[key].device.append(timing.device)
+        return timing.device
 
     rule = Stopping(_TOLERANCE, seconds / len(times), MIN_SAMPLES, warm_ups=0)
-    timers = {f"{backend} {point.label}": timer(point) for point in transfers}
+    timers = {f"{name} {point.label}": partial(take, (name, point)) for name, point in times}
     session.sample_together(timers, Stopping.exactly(rounds, warm_ups=0) if rounds else rule)
     return times

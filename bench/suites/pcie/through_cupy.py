@@ -1,7 +1,10 @@
 """Transfers through the CUDA or HIP runtime."""
 
+import mmap
 import time
+import weakref
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -42,21 +45,37 @@ class ThroughCupy:
             else bool(gpu.properties.get("pageableMemoryAccessUsesHostPageTables"))
         )
         self.memory_bytes = int(gpu.properties["totalGlobalMem"])
-        self.largest_allocation = gpu.free_memory() // 2  # dev2dev takes a second buffer
+        self.largest_allocation = gpu.free_memory() // 3  # OpenCL takes as much again
         self._kernels = {name: gpu.kernel(PROGRAM, name) for name in ("fill", "check", "copy")}
         self._main, self._side = (self._cuda.Stream(non_blocking=True) for _ in range(2))
         self._fork, self._join = (self._cuda.Event(disable_timing=True) for _ in range(2))
         self._called, self._start, self._stop = (self._cuda.Event() for _ in range(3))
 
     def allocate(self, kind: Kind, size: int) -> Buffer:
-        if kind == "device":
-            return self._cuda.Memory(padded(size))
         if kind == "pageable":
             return np.empty(size, np.uint8)
-        # Past CuPy's pool, which rounds up to a power of two and keeps what is freed.
-        with self._cuda.Device(self._gpu.target.index):  # another thread may be asking
+        with self._cuda.Device(self._gpu.target.index):  # each thread has its own current device
+            if kind == "device":
+                return self._cuda.Memory(padded(size))
+            if kind == "pinned" and self._gpu.target.backend == "cuda":  # CuPy on ROCm cannot
+                with suppress(*self.errors):  # nor can some Jetsons
+                    return self._registered(size)
+            # Past CuPy's pool, which rounds up to a power of two and keeps what is freed.
             memory = self._cuda.PinnedMemory(size, self._cuda.runtime.hostAllocMapped)
         return np.frombuffer(self._cuda.PinnedMemoryPointer(memory, 0), np.uint8, size)
+
+    def _registered(self, size: int) -> Buffer:
+        """Pinning pages that exist holds the driver for a fraction of the time of making them."""
+        pages = np.empty(size + 2 * mmap.PAGESIZE, np.uint8)
+        buffer = pages[-address(pages) % mmap.PAGESIZE :][:size]
+        buffer[:: mmap.PAGESIZE] = 0
+        self._cuda.runtime.hostRegister(address(buffer), size, 0)
+        weakref.finalize(buffer, self._unregister, address(buffer), pages)
+        return buffer
+
+    def _unregister(self, start: int, _kept_until_now: Buffer) -> None:
+        with suppress(*self.errors):  # after a fault, every call fails
+            self._cuda.runtime.hostUnregister(start)
 
     def _launch(self, name: str, size: int, *numbers: int) -> Enqueue:
         arguments = tuple(map(np.uint64, numbers))

@@ -103,6 +103,8 @@ class Machine:
         runtime = SimpleNamespace(
             CUDARuntimeError=CudaError,
             hostAllocMapped=2,
+            hostRegister=lambda start, size, flags: self.kinds.update({start: "pinned"}),
+            hostUnregister=self.kinds.pop,
             memcpyDefault=4,
             memcpyAsync=lambda to, of, size, _, s: self.copy(to, of, size, self.streams[s]),
             memcpyPeerAsync=peer_copy,

@@ -194,22 +194,46 @@ def test_other_limits_skip_too(allocation, host_bytes, limit):
     assert limit in notes[0]
 
 
+def test_two_back_ends_fit_a_small_card():
+    backend = ThroughCupy(Machine(memory_bytes=4 * GIB).gpu(card()))
+    sizes = plan.buffer_sizes(plan.points([GIB], "both", backend))
+    assert 2 * sum(n for place, n in sizes.items() if place.kind == "device") == 3 * GIB
+
+
+def test_pinned_memory_is_released_with_its_buffer():
+    machine = Machine()
+    buffer = ThroughCupy(machine.gpu(card())).allocate("pinned", 100)
+    assert machine.kinds == {buffer.ctypes.data: "pinned"}
+    assert (buffer.size, buffer.ctypes.data % 4096) == (100, 0)
+    del buffer
+    assert not machine.kinds
+
+
+def test_a_driver_that_registers_no_memory_allocates_it():
+    def refuse(*_):
+        raise CudaError("cudaErrorNotSupported")
+
+    machine = Machine()
+    gpu = machine.gpu(card())
+    gpu.cupy.cuda.runtime.hostRegister = refuse
+    assert machine.kinds[ThroughCupy(gpu).allocate("pinned", 100).ctypes.data] == "pinned"
+
+
 def test_when_no_size_fits_the_largest_that_would_is_named():
     with pytest.raises(RequestError, match="up to 1 MiB"):
         run(Machine(memory_bytes=4 * MIB))
 
 
 class TestSampling:
-    POINTS = (Point(UPLOAD, GIB), Point(UPLOAD, 2 * GIB))
+    KEYS = (("cupy", Point(UPLOAD, GIB)), ("opencl", Point(UPLOAD, GIB)))
 
     def sample(self, seconds, rounds=None):
         """`seconds` is given the number of copies so far."""
-        count, shown = itertools.count(), []
+        count = itertools.count()
         transfer = Transfer(run=None, time=lambda: Timing(seconds(next(count)), 1.0))
-        transfers = dict.fromkeys(self.POINTS, transfer)
-        found = sampling.sample(SimulatedSession(Machine()), "any", transfers, rounds, shown.append)
-        assert shown == sorted(shown)
-        return found[self.POINTS[0]].device, next(count)
+        transfers = dict.fromkeys(self.KEYS, transfer)
+        found = sampling.sample(SimulatedSession(Machine()), transfers, rounds)
+        return found[self.KEYS[0]].device, next(count)
 
     def test_a_steady_link_is_done_after_six_rounds(self):
         assert len(self.sample(lambda _: 1.0)[0]) == 6
