@@ -67,7 +67,8 @@ INLINE void report(double* out, double operations, REAL total) {
 
 KERNEL peak_vector(double* out, int steps) {
     enum { CHAINS = 16, UNROLLED = 16 };
-    const REAL factor = noise(1, thread_number()), term = noise(2, thread_number());
+    // With the factor in a third register, an H100 falls 8% short in double precision.
+    const REAL factor = 0.75, term = noise(2, thread_number());
     REAL sums[CHAINS], total = 0;
 #pragma unroll
     for (int chain = 0; chain < CHAINS; chain++) sums[chain] = term + chain;

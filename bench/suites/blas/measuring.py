@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import itertools
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -62,7 +63,7 @@ class _Run:
         self._exhausted: set[str] = set()  # libraries that more threads would not change
         self._steps = sum(map(len, map(self._plan.cpu_tasks, self._plan.thread_counts)))
         self._steps += len(self._plan.gpu)
-        self._done, self._label = 0, "starting"
+        self._counter, self._done, self._label = itertools.count(), 0, "starting"
         for note in self._notes():
             session.warn(note)
 
@@ -83,9 +84,8 @@ class _Run:
         self._session.progress(self._done / self._steps, self._label)
 
     def _step(self, label: str) -> None:
-        self._label = label
+        self._done, self._label = next(self._counter), label
         self._heartbeat()
-        self._done += 1
 
     def _contest(self, device: str, meter: Meter, longest_call: float | None) -> contest.Contest:
         rule = contest.stopping_rule(self._options, self._session.quick)

@@ -3,11 +3,12 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bench.suites.blas import loading
+from bench.suites.blas import loading, seats
 from bench.suites.blas.libraries import Library
 from bench.suites.blas.routines import Problem
 
@@ -52,14 +53,15 @@ class _Server:
 
 def _serve(connection: Connection) -> None:
     server = _Server(connection)
+    method, arguments = connection.recv()
     while True:
         try:
-            method, arguments = connection.recv()
-            connection.send((getattr(server, method)(*arguments), None))
-        except (EOFError, ConnectionError):
-            return
+            answer: tuple[object, str | None] = getattr(server, method)(*arguments), None
         except (loading.LoadError, MemoryError) as error:
-            connection.send((None, str(error)))
+            answer = None, str(error)
+        with seats.held():
+            connection.send(answer)
+            method, arguments = connection.recv()
 
 
 def main() -> None:
@@ -67,7 +69,8 @@ def main() -> None:
     if sys.argv[1] == "backends":
         print(*loading.flexiblas_backends(Path(sys.argv[2])))
     else:
-        _serve(Connection(int(sys.argv[2])))
+        with suppress(EOFError, ConnectionError):
+            _serve(Connection(int(sys.argv[2])))
 
 
 if __name__ == "__main__":
