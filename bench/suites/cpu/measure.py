@@ -47,6 +47,7 @@ def measure(session: Session, options: Options) -> None:
     _report_facts(session, cpu, forms, found, mode)
     ticks = [round(extreme(sampler.ticks_per_cycle), 3) for extreme in (min, max)]
     session.fact("ticks_per_cycle", ticks, source="derived", device="cpu")
+    session.fact("nops_per_cycle", f"{sampler.nops_per_cycle:.2f}", source="derived", device="cpu")
     for plan in planned:
         params = {"inst": plan.form.name, **mode}
         for name, finding in plan.findings(timings).items():

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from bench.results.estimate import Estimate
-from bench.suites.cpu.assembler import assemble
+from bench.suites.cpu.assembler import assemble, nops
 from bench.suites.cpu.kernel import Kernel
 
 Floats = NDArray[np.float64]
@@ -24,14 +24,17 @@ Numbers = NDArray[np.intp]
 CLOCK = Kernel(assemble("add rax, rbx; add rbx, rax"), 2, 48)
 # A busy neighbour can delay that chain by a tenth, and this one far less. CLOCK gives its scale.
 SLOW_CLOCK = Kernel(assemble("imul eax, eax"), 1, 48)
-PROBE = Kernel(b"\x0f\x1f\x00", 1, 144)
+PROBE = Kernel(nops(4), 1, 576)
 _CLOCK, _SLOW_CLOCK, _PROBE, _FIRST = range(4)  # on the stopwatch, before the first kernel
-_CLOCK_TURNS, _SLOW_CLOCK_TURNS, _PROBE_TURNS = (4, 30), (3, 20), 100
+_CLOCK_TURNS, _SLOW_CLOCK_TURNS, _PROBE_TURNS = (4, 30), (3, 20), 25
 
-SHORT_CYCLES, LONG_CYCLES = 500, 5000  # short enough to fall between disturbances
+SHORT_CYCLES, LONG_CYCLES = 150, 5000  # short enough to fall between disturbances
 KEPT = 32  # samples of a kernel: those least disturbed
 _STEP = 1.025  # AMD's counter moves every 10 ns, which is this much of a probe
 _ALONE = 1.03  # the most that the probe may be slowed in a clean sample
+# A core that is alone retires one of these numbers of nops a cycle, less a little for the loop.
+_WIDTHS, _OF_A_WIDTH = np.array([1, 2, 3, 4, 5, 6, 8, 12, 16]), (0.955, 1.025)
+_SHARED = 2  # how much slower a form may be on a shared core, however little the probe shows
 _NOISY = 0.04  # a kernel whose clean samples spread further is measured again
 _RESOLUTION = 0.01
 _CALIBRATION_ROUNDS, _LEAST_ROUNDS = 2, 5
@@ -66,7 +69,8 @@ class Sampler:
         self._turn_cycles = np.full(len(kernels), np.inf)
         self.cycles = np.full((len(kernels), KEPT), np.nan)
         self.probes = np.full((len(kernels), KEPT), np.inf)
-        self.best_probe = np.inf
+        self.best_probe = np.inf  # in cycles, with the call's own
+        self._call_cycles = np.inf
         self.ticks_per_cycle: list[float] = []
 
     @property
@@ -82,10 +86,11 @@ class Sampler:
         began, rounds = now(), 0
         while True:
             spent = (now() - began) / effort.seconds
-            if spent >= 1 and rounds >= _CALIBRATION_ROUNDS + _LEAST_ROUNDS:
+            has_enough_rounds = rounds >= _CALIBRATION_ROUNDS + _LEAST_ROUNDS
+            if spent >= 1 and has_enough_rounds:
                 return
             wanting = np.ones(len(self._counts), bool)
-            if spent > 1 / 3 and rounds >= _CALIBRATION_ROUNDS + _LEAST_ROUNDS:
+            if spent > 1 / 3 and has_enough_rounds and self.was_alone:
                 wanting = self._unsettled(effort.samples)
             wanting[list(self.faults)] = False
             if not wanting.any():
@@ -96,8 +101,8 @@ class Sampler:
 
     def _unsettled(self, wanted: int) -> NDArray[np.bool_]:
         clean = np.where(self.probes <= self.best_probe * _ALONE, self.cycles, np.nan)
-        count, (low, middle, high) = _ranked(clean)
-        is_noisy = high - low > _NOISY * np.maximum(middle, 0.5)
+        count, (low, quartile, high) = _ranked(clean)
+        is_noisy = high - low > _NOISY * np.maximum(quartile, 0.5)
         return np.asarray(count < np.where(is_noisy, min(2 * wanted, KEPT), wanted))
 
     def _round(self, chosen: Numbers, keep: bool) -> None:
@@ -118,6 +123,8 @@ class Sampler:
         level = ndimage.uniform_filter1d((before + after) / 2 / cycle, 3)
         probe = np.maximum(level, np.maximum(before, after) / cycle / _STEP) * unsteadiness
         self.best_probe = min(self.best_probe, _lowest_level(probe))
+        call = np.median(_steady(clocks[0], 1.1) / cycle) - CLOCK.forms_per_turn * _CLOCK_TURNS[0]
+        self._call_cycles = min(self._call_cycles, call)
         self.ticks_per_cycle.append(float(np.median(cycle)))
         if keep:
             cycles = (longer - shorter) / (long - short) / self._counts[chosen]
@@ -142,10 +149,20 @@ class Sampler:
         self.cycles[chosen[better], worst[better]] = cycles[better]
 
     @property
+    def nops_per_cycle(self) -> float:
+        return PROBE.forms_per_turn * _PROBE_TURNS / (self.best_probe - self._call_cycles)
+
+    @property
+    def was_alone(self) -> bool:
+        """Whether the best probe so far can be that of an idle neighbour."""
+        shares = self.nops_per_cycle / _WIDTHS
+        return bool(np.any((shares > _OF_A_WIDTH[0]) & (shares < _OF_A_WIDTH[1])))
+
+    @property
     def crowded(self) -> NDArray[np.bool_]:
         """The kernels that hardly ever had the core alone."""
         clean = np.count_nonzero(self.probes <= self.best_probe * _ALONE, axis=1)
-        return np.asarray(clean < _FEWEST_FOR_VALUE)
+        return np.asarray(clean < _FEWEST_FOR_VALUE) | (not self.was_alone)
 
     def estimates(self) -> list[Estimate]:
         slowdowns = self.probes / self.best_probe
@@ -155,14 +172,17 @@ class Sampler:
             for fewest in (_FEWEST_FOR_VALUE, _FEWEST_FOR_INTERVAL)
         )
         # Short of clean samples, the least disturbed serve, and the truth may lie below them.
-        count, (_, middle, _) = _ranked(np.where(slowdowns <= for_value, self.cycles, np.nan))
+        count, (_, quartile, _) = _ranked(np.where(slowdowns <= for_value, self.cycles, np.nan))
         _, (low, _, high) = _ranked(np.where(slowdowns <= for_interval, self.cycles, np.nan))
-        doubt = np.where(self.crowded, np.minimum(for_value[:, 0], 2), 1)
-        low, high = np.minimum(low, middle) / doubt * (1 - _RESOLUTION), np.maximum(high, middle)
-        rows = np.column_stack([middle, low, high * (1 + _RESOLUTION)]).round(4).tolist()
+        doubt = np.where(self.crowded, _SHARED, 1)
+        low, high = (
+            np.minimum(low, quartile) / doubt * (1 - _RESOLUTION),
+            np.maximum(high, quartile),
+        )
+        rows = np.column_stack([quartile, low, high * (1 + _RESOLUTION)]).round(4).tolist()
         faults = self.faults
         return [
-            Estimate.between(value, least, most, "median", samples)
+            Estimate.between(value, least, most, "p25", samples)
             if samples and at not in faults
             else Estimate.unknown(faults.get(at, "every sample of it was disturbed"))
             for at, ((value, least, most), samples) in enumerate(
@@ -194,13 +214,13 @@ def _lowest_level(probe: Floats) -> float:
 
 
 def _ranked(samples: Floats) -> tuple[Numbers, tuple[Floats, Floats, Floats]]:
-    """Each row's count and median, and the range of its samples less a tenth at either end.
+    """Each row's count, first quartile, and range less the outermost samples.
 
-    That range holds the median with over 95% confidence from six samples on. Unlike the
-    narrowest such interval, it also spans both speeds of a form that has two.
+    Some forms settle into one of several speeds at each call. The quartile leans to the fastest,
+    as published tables do, and the range spans them all, so that a rerun falls within it.
     """
     ordered = np.sort(samples, axis=1)
     count = np.count_nonzero(~np.isnan(samples), axis=1)
     last, rows = np.maximum(count - 1, 0), np.arange(len(samples))
-    middle = (ordered[rows, last // 2] + ordered[rows, (last + 1) // 2]) / 2
-    return count, (ordered[rows, count // 10], middle, ordered[rows, last - count // 10])
+    quartile = (ordered[rows, last // 4] + ordered[rows, (last + 3) // 4]) / 2
+    return count, (ordered[rows, count // 20], quartile, ordered[rows, last - count // 10])

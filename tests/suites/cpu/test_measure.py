@@ -67,6 +67,7 @@ def test_a_form_that_faults_is_marked_and_the_run_goes_on(measured, monkeypatch)
     assert not session.shortfalls
 
 
+@pytest.mark.extended
 def test_the_command_writes_cults_json_and_dumps_its_code(bench):
     done = bench("cpu", "--instruction=SHL", "--estimate", "--dump")
     document = json.loads(done.stdout)

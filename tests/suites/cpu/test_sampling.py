@@ -82,6 +82,14 @@ def test_without_clean_samples_the_interval_still_holds_the_truth():
     assert np.mean([e.low <= true <= e.high for e, true in zip(found, TRUTH, strict=True)]) > 0.95
 
 
+def test_a_core_that_is_never_alone_is_known_by_its_width():
+    core = Core()
+    core.cycles[2:] *= 1.08
+    sampler = sample(core)
+    assert sampler.crowded.all() and core.rounds * ROUND_SECONDS >= 6
+    assert all(e.low <= true <= e.high for e, true in zip(sampler.estimates(), TRUTH, strict=True))
+
+
 def test_a_form_with_two_speeds_is_measured_again_and_its_interval_spans_both():
     core = Core()
     core.second_speed[3 + 2] = 1.5
