@@ -22,6 +22,7 @@ struct Walk {
     u32 gap;      // one load in so many is timed
     u32 shuffle;  // 0, or the mask that covers `count`
     u32 lanes;    // that share the loads that are not timed
+    u32 twice;    // each load is followed by another of its word
     u32 warp, unit;
 };
 
@@ -53,9 +54,14 @@ INLINE u32 visit(const Walk& walk, u32 index, u32& wrong) {
     if (walk.shuffle) index = shuffled(index, walk.shuffle, walk.count);
     const u64 offset = walk.start + (u64)index * walk.stride;
     const u64 address = LOAD == TEXTURE ? offset / 4 : walk.memory + offset;
-    u32 value;
+    u32 value, again;
     const u32 cycles = timed_load<LOAD>(address, walk.memory, value);
     wrong |= value ^ (u32)(LOAD >= SHARED ? address : offset);
+    if (walk.twice) {
+        // The address stays as it is, but the assembler cannot know that, and keeps the load.
+        timed_load<LOAD>(address + (wrong & 4), walk.memory, again);
+        wrong |= again ^ value;
+    }
     return cycles;
 }
 
@@ -152,7 +158,7 @@ KERNEL __launch_bounds__(512) chase(const Walk* walks, u32 count, u64 texture, u
         if (placed && listed.unit != unit) continue;
         const Walk walk = {listed.memory, listed.start, listed.load, listed.stride,
                            listed.count,  listed.laps,  listed.gap,  listed.shuffle,
-                           listed.lanes,  listed.warp,  unit};
+                           listed.lanes,  listed.twice, listed.warp, unit};
         if (placed && !__syncthreads_or(leads && await_turn(status, turn))) return;
         if (warp == walk.warp && lane < LANES)
             dispatch(walk, texture, lane, cycles + (u64)turn * LANES * ROWS, wrong);

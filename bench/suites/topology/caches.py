@@ -34,6 +34,8 @@ class Hierarchy:
     l2_bytes: int
     l3_bytes: int = 0
     knows_l2_line: bool = False
+    tlb_span: int = 0  # the memory that the search for the TLB's reach may take
+    least_shared: int = 0  # what a block asks for to leave L1 as large as it gets
     carve_outs: tuple[int, ...] = ()  # bytes of shared memory that a block may take from L1
 
     @property

@@ -1,6 +1,7 @@
 """Walks on a CUDA or ROCm device."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +17,7 @@ from bench.suites.topology.walks import CONSTANT_BYTES, MAX_SAMPLES, Cycles, Loa
 PROGRAM = Program("topology/chase.cu")
 TEXTURE_BYTES = 16 * MIB
 
-_WORDS = ("load", "stride", "count", "laps", "gap", "shuffle", "lanes", "warp", "unit")
+_WORDS = ("load", "stride", "count", "laps", "gap", "shuffle", "lanes", "twice", "warp", "unit")
 _WALK = np.dtype(
     [("memory", "u8"), ("start", "u8"), *((name, "u4") for name in _WORDS)], align=True
 )
@@ -31,6 +32,7 @@ class GpuChase:
         gpu.require_memory(walk_bytes + displace_bytes, "The search for the caches")
         self._gpu, self._cupy = gpu, gpu.cupy
         self._blocks = _BLOCKS_A_UNIT * gpu.properties["multiProcessorCount"]
+        self._least_shared = hierarchy.least_shared
         self._chase = gpu.kernel(PROGRAM, "chase")
         self._status = self._cupy.zeros(_CLAIMED + _MAX_UNITS, np.uint32)
         self._words = self._filled(walk_bytes)
@@ -81,6 +83,22 @@ class GpuChase:
             raise MeasurementError("A timed load returned the wrong word. Please report this.")
         return [row[: walk.count // walk.gap] for walk, row in zip(walks, cycles, strict=True)]
 
+    @contextmanager
+    def widened(self, size: int) -> Iterator[int]:
+        usual = self._words, self._limits
+        size = min(size, int(0.9 * self._gpu.free_memory()))
+        try:
+            if size > self._limits[Load.L2]:
+                self._words, self._limits = self._filled(size), {Load.L2: size}
+            yield self._limits[Load.L2]
+        except MemoryError:
+            raise MeasurementError(
+                "Too little memory stayed free. Stop the card's other users."
+            ) from None
+        finally:
+            self._words, self._limits = usual
+            self._gpu.free_memory()
+
     def units(self) -> list[int]:
         return self._units
 
@@ -105,7 +123,7 @@ class GpuChase:
             (self._blocks if placed else 1,),
             (warps * self._gpu.properties["warpSize"],),
             (*inputs, cycles, self._status),
-            shared_mem=max(used, shared_bytes),
+            shared_mem=max(used, shared_bytes, self._least_shared),
         )
         found: Cycles = cycles.get()
         return found
@@ -116,5 +134,5 @@ class GpuChase:
         mask = (1 << walk.count.bit_length()) - 1 if walk.shuffled else 0
         return (
             *(self._words.data.ptr, walk.start, walk.load, walk.stride, walk.count),
-            *(walk.laps, walk.gap, mask, walk.lanes, walk.warp, walk.unit or 0),
+            *(walk.laps, walk.gap, mask, walk.lanes, walk.twice, walk.warp, walk.unit or 0),
         )

@@ -68,7 +68,7 @@ def topology(
     if not quiet and (cost := view.metric("clock_cost")):
         say(
             f"topology: unlike mt4g's, latencies leave out the {cost.value:g} cycles that the "
-            "clock costs, and the L2 segment is as measured, not rounded to a part of L2."
+            "clock costs, and the L2 segment is where misses start, not a whole part of L2."
         )
     name = name or rawfiles.plain_name(outcome.record.subject.name)
     if save:

@@ -58,6 +58,8 @@ class Properties:
         self._amd = amd_topology.describe(gpu.target) if gpu.is_amd else None
         self._is_rdna = gpu.is_amd and not gpu.arch.startswith("gfx9")
         self._fields: dict[str, Any] = dict(gpu.properties)
+        self._is_integrated = gpu.target.integrated
+        self._reserved: int = self._fields.get("reservedSharedMemPerBlock", 0)
         if not gpu.is_amd:  # CUDA 13 took the clocks out of cudaDeviceProp
             attributes = gpu.cupy.cuda.Device().attributes
             self._fields["clockRate"] = attributes.get("ClockRate")
@@ -77,21 +79,24 @@ class Properties:
                 "The driver states no size of L2, which bounds the search. Update the driver, "
                 "or run with --arch opencl."
             )
+        carve_outs = () if self._amd else self._carve_outs()
         return Hierarchy(
             is_amd=self._amd is not None,
             units=self._fields["multiProcessorCount"],
             l2_bytes=l2_bytes,
             l3_bytes=l3.size if l3 else 0,
             knows_l2_line=bool(l2 and l2.line_size),
-            carve_outs=() if self._amd else self._carve_outs(),
+            # An integrated GPU's memory is the host's.
+            tlb_span=self._fields["totalGlobalMem"] // 8 * (1 if self._is_integrated else 7),
+            # Where the system reserves shared memory, a block that asks for none gets more.
+            least_shared=carve_outs[0] if carve_outs and self._reserved else 0,
+            carve_outs=carve_outs,
         )
 
     def _carve_outs(self) -> tuple[int, ...]:
         """What a block asks for to get each, since the system keeps a part for itself."""
         most = self._fields["sharedMemPerBlockOptin"]
-        asked = (
-            size * KIB - self._fields.get("reservedSharedMemPerBlock", 0) for size in _CARVE_OUTS
-        )
+        asked = (size * KIB - self._reserved for size in _CARVE_OUTS)
         return (*(size for size in asked if size < most), most)
 
     def findings(self) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """What the searches ask of a device: walks over memory, with the cycles that their loads took."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Protocol
@@ -41,6 +42,7 @@ class Walk:
     laps: int = 1
     samples: int = MAX_SAMPLES
     shuffled: bool = False
+    twice: bool = False  # each load is followed by another of its word
     warp: int = 0
     unit: int | None = None  # its multiprocessor; all walks of a launch name one, or none does
 
@@ -61,6 +63,9 @@ class Walk:
 class Chase(Protocol):
     def run(self, walks: Sequence[Walk], cold: bool = False, shared_bytes: int = 0) -> list[Cycles]:
         """Take the walks in turn, in one launch. `cold` empties every cache first."""
+
+    def widened(self, size: int) -> AbstractContextManager[int]:
+        """Within it, L2 loads may walk over as many bytes as it gives: `size`, if that is free."""
 
     def units(self) -> list[int]:
         """The multiprocessors that a walk may name."""

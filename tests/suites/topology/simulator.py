@@ -3,6 +3,7 @@
 import ctypes
 import subprocess
 import tempfile
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -86,6 +87,9 @@ class SimulatedGpu:
         return Hierarchy(
             self.is_amd, len(self.unit_ids), l2_bytes, l3_bytes, carve_outs=self.carve_outs
         )
+
+    def widened(self, size):
+        return nullcontext(self.hierarchy.walk_bytes)
 
     def units(self):
         return list(self.unit_ids)

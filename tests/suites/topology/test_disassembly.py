@@ -47,7 +47,10 @@ def test_sass(arch, tmp_path):
         value = re.search(r" (?:RZ, )?(R\d+),", loads[-1])[1]
         # The second clock cannot issue before the instruction that reads the value.
         assert re.match(rf"ISETP.* {value},", region[-1])
-        assert len(region) <= 5
+        # Only a texture's handle may be fetched on the clock.
+        assert all(
+            re.match(r"SEL|ULDC|LDCU|UMOV", text) for text in region[:-1] if text not in loads
+        )
     intended = [
         r"LDG\.E\.STRONG\.(SM|CTA)",
         r"LDG\.E\.STRONG\.GPU",

@@ -91,13 +91,11 @@ def capacity(sweep: Sweep) -> Estimate:
 def hashed_capacity(sweep: Sweep) -> Estimate:
     """The size of a cache that hashes physical addresses, whose sets overflow one by one.
 
-    Stray misses come well before it is full, so the value is where the steep part of the rise,
-    drawn back as a line, starts.
+    The value is where the misses start. The interval runs on to the middle of their rise.
     """
     rise = _rise(sweep)
     if isinstance(rise, Estimate):
         return rise
     onset = rise.size_at(_ONSET / 2)
-    value = max(2 * rise.size_at(0.15) - rise.size_at(0.3), _UNEVEN * onset)
-    low = min(_UNEVEN * onset * (1 - rise.shares[0]), value)
-    return Estimate.between(int(value), int(low), rise.sizes[rise.last_under(0.5) + 1])
+    low = _UNEVEN * onset * (1 - rise.shares[0])
+    return Estimate.between(int(onset), int(low), rise.sizes[rise.last_under(0.5) + 1])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from bench.results import stats
 from bench.results.estimate import Estimate
@@ -15,6 +16,8 @@ from bench.suites.topology.analysis.lines import fetch_granularity, line_size
 from bench.suites.topology.analysis.misses import hit_limit
 from bench.suites.topology.caches import FIRST_LEVEL_LOADS
 from bench.suites.topology.sweeps import Kind, Sweep, Sweeps, Timings, by_keys, pooled, split
+
+_NO_MISSES = Estimate.unknown("too few loads could be made to miss")
 
 
 @dataclass(frozen=True)
@@ -70,18 +73,27 @@ def _latencies(cache: str, own: dict[Kind, Sweep]) -> Iterator[Finding]:
     yield Finding("latency_mean", params, stats.mean(hits), "cycles")
     yield Finding("latency_p95", params, stats.quantile(hits, 0.95), "cycles")
     if Kind.MISS_LATENCY in own:
-        penalty = stats.difference(_slow_loads(own[Kind.MISS_LATENCY], hits), stats.median(hits))
+        # Means, since misses can end in two places, and a median would leap between them.
+        slow = _slow_loads(own[Kind.MISS_LATENCY], hits)
+        penalty = stats.difference(_calm_mean(slow), _calm_mean(hits)) if slow.size else _NO_MISSES
         yield Finding("miss_penalty", params, penalty, "cycles")
     if Kind.FAR_LATENCY in own:
-        yield Finding("far_latency", params, _slow_loads(own[Kind.FAR_LATENCY], hits), "cycles")
+        slow = _slow_loads(own[Kind.FAR_LATENCY], hits)
+        yield Finding(
+            "far_latency", params, stats.median(slow) if slow.size else _NO_MISSES, "cycles"
+        )
 
 
-def _slow_loads(sweep: Sweep, hits: Timings) -> Estimate:
+def _slow_loads(sweep: Sweep, hits: Timings) -> Timings:
+    """Empty if they are so few that they may be disturbances."""
     cycles = pooled(sweep)
     slow = cycles[cycles > hit_limit([hits])] if hits.size else hits
-    if slow.size <= cycles.size / 5:
-        return Estimate.unknown("too few loads could be made to miss")
-    return stats.median(slow)
+    return slow if slow.size > cycles.size / 5 else slow[:0]
+
+
+def _calm_mean(cycles: Timings) -> Estimate:
+    """A load that the card was taken from must not move it."""
+    return stats.mean(np.minimum(cycles, 2 * np.median(cycles)))
 
 
 def _instances(cache: str, own: dict[Kind, Sweep]) -> Iterator[Finding]:
@@ -102,6 +114,10 @@ def _instances(cache: str, own: dict[Kind, Sweep]) -> Iterator[Finding]:
 def _curves(cache: str, own: dict[Kind, Sweep]) -> Iterator[Finding]:
     for (size,), cycles in by_keys(own.get(Kind.CURVE, [])).items():
         yield Finding("latency_curve", {"bytes": size}, stats.mean(cycles), "cycles")
+    if Kind.TLB in own:
+        for (size,), cycles in by_keys(own[Kind.TLB]).items():
+            yield Finding("tlb_curve", {"bytes": size}, stats.mean(cycles), "cycles")
+        yield Finding("tlb_reach", {}, capacity(own[Kind.TLB]), "B")
     for shared, sweep in split(own.get(Kind.CARVE_OUT, [])).items():
         yield Finding("carved_size", {"cache": cache, "shared_bytes": shared}, capacity(sweep), "B")
 

@@ -1,7 +1,7 @@
 """The sweeps that show a cache's fetch granularity, size and line size."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,9 +14,7 @@ from bench.suites.topology.walks import CONSTANT_BYTES, Load, Walk
 
 _STRIDES = (4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 _WIDEST_LINE = 1024
-_LAPS = 3
 _LEAST_SAMPLES = 256
-_FINE_POINTS = 24
 _OVERFLOWS = (0.65, 0.8, 0.95, 1.15, 1.25, 1.35, 1.5)  # of the size
 
 
@@ -41,10 +39,18 @@ def granularity_sweep(probe: Probe, cache: Cache, least: int) -> Sweep:
     return probe.sweep(plan, cold=True)
 
 
-def _laps(probe: Probe, cache: Cache, stride: int, count: int) -> list[Walk]:
-    """A small working set has few loads to time, so more of its laps are timed."""
-    walk = Walk(cache.load, 0, stride, count, _LAPS, shuffled=probe.shuffled)
-    return [walk, *[replace(walk, laps=1)] * min(_LEAST_SAMPLES // count, 8)]
+def _laps(probe: Probe, cache: Cache, stride: int, count: int, twice: bool = False) -> list[Walk]:
+    """A small working set has few loads to time, so it is walked several times."""
+    walk = Walk(
+        cache.load,
+        0,
+        stride,
+        count,
+        2 if probe.quick else 3,
+        shuffled=probe.shuffled,
+        twice=twice,
+    )
+    return [walk] * (1 + min(_LEAST_SAMPLES // count, 8))
 
 
 def size_sweep(
@@ -73,20 +79,22 @@ def size_sweep(
         low, high = found.bounds
         margin = max((high - low) / 8, 2 * stride)
         low, high = max(low - margin, cache.smallest), min(high + margin, cache.largest)
-        sweep += take(np.linspace(low, high, _FINE_POINTS))
+        sweep += take(np.linspace(low, high, 10 if probe.quick else 24))
     return joined(sweep)
 
 
 def line_sweep(probe: Probe, cache: Cache, granularity: Estimate, size: int) -> Sweep:
     """Tries each power of two as the line, beside wider strides, until those skip lines."""
     sweep: Sweep = []
+    # NVIDIA's L1 gives lines that were touched once a lower rank, which would pass for skipping.
+    twice = cache.load != Load.L2
     line = max(int(granularity.bounds[0]) if granularity.value else 0, 16)
     line = 1 << (line - 1).bit_length()
     while line <= min(_WIDEST_LINE, size // 8):
         taken = {row.keys[0] for row in sweep}
         for stride in sorted({line, line * 3 // 2, line * 7 // 4, 2 * line} - taken):
             counts = [int(min(size * share, _reach(cache)) / stride) for share in _OVERFLOWS]
-            walks = [each for count in counts for each in _laps(probe, cache, stride, count)]
+            walks = [each for count in counts for each in _laps(probe, cache, stride, count, twice)]
             sweep += probe.sweep([((stride, each.count * stride), each) for each in walks], True)
         if line_size(sweep, granularity).kind in ("exact", "estimate"):
             break

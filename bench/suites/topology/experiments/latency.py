@@ -10,12 +10,13 @@ from bench.suites.topology.walks import Load, Walk
 
 # An odd number of lines, over a page: the loads meet every set, slice and channel.
 SCATTER = 33 * 128
-_UNITS = 48
 
 
-def everywhere(probe: Probe, walk: Walk, apart: int = 0, cold: bool = False) -> Sweep:
+def everywhere(
+    probe: Probe, walk: Walk, apart: int = 0, cold: bool = False, count: int = 48
+) -> Sweep:
     """The same walk on many multiprocessors, each starting `apart` bytes after the last."""
-    units = probe.some_units(_UNITS if walk.count <= 16 * KIB else 4)
+    units = probe.some_units(count if walk.count <= 16 * KIB else 4)
     plan = [
         ((), replace(walk, start=walk.start + number * apart, unit=unit))
         for number, unit in enumerate(units)
@@ -39,7 +40,8 @@ def l3_hits(probe: Probe, hierarchy: Hierarchy) -> Sweep:
     return within(probe, Load.L2, size, 128) if size >= 2 * hierarchy.l2_bytes else []
 
 
-def main_memory(probe: Probe) -> Sweep:
+def main_memory(probe: Probe, hierarchy: Hierarchy) -> Sweep:
     """First loads of cold lines, in an order that no prefetcher or open row can serve."""
     walk = Walk(Load.L2, 0, SCATTER, 256, shuffled=True)
-    return everywhere(probe, walk, apart=walk.count * SCATTER, cold=True)
+    apart = walk.count * SCATTER
+    return everywhere(probe, walk, apart, cold=True, count=min(hierarchy.walk_bytes // apart, 128))

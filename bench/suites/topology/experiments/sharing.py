@@ -19,10 +19,12 @@ def eviction_sweep(probe: Probe, victim: Shape, others: Iterable[Shape]) -> Swee
     """Warp 0 half fills its cache, some other traffic passes, and warp 0 reads its lines again."""
     if victim.size is None:
         return []
-    held = Walk(victim.cache.load, 0, victim.line, victim.size // 2 // victim.line, samples=256)
+    stride = victim.granularity
+    held = Walk(victim.cache.load, 0, stride, victim.size // 2 // stride, samples=256)
+    warps = _WARPS // 2 if probe.quick else _WARPS
     traffic: dict[tuple[int, int], Walk | None] = {(CONTROL, 0): None}
     for shape in (victim, *others):
-        for warp in range(_WARPS if shape is victim else 1):
+        for warp in range(warps if shape is victim else 1):
             if shape.size:
                 traffic[shape.cache.load, warp] = replace(_flood(shape, shape.size), warp=warp)
     plan: list[tuple[tuple[int, ...] | None, Walk]] = []
@@ -34,9 +36,13 @@ def eviction_sweep(probe: Probe, victim: Shape, others: Iterable[Shape]) -> Swee
 
 
 def _flood(shape: Shape, size: int) -> Walk:
-    """Twice the cache's size, clear of any victim's lines."""
+    """Twice the cache's size, clear of any victim's lines.
+
+    It reads every sector: NVIDIA's L1 lets lines that are touched once pass without evicting.
+    """
     start = CONSTANT_BYTES // 2 if shape.cache.load == Load.CONSTANT else 2 * shape.cache.largest
-    return Walk(shape.cache.load, start, shape.line, 2 * size // shape.line, laps=2, samples=1)
+    stride = shape.granularity
+    return Walk(shape.cache.load, start, stride, 2 * size // stride, laps=2, samples=1)
 
 
 def few_lines(shape: Shape) -> Walk:

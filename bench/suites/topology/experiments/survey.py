@@ -39,12 +39,16 @@ class Survey:
         if "shared" in wanted:
             stages["shared"] = self._shared_memory
         if "main" in wanted:
-            stages["main"] = lambda: {("main", Kind.LATENCY): latency.main_memory(self._probe)}
+            stages["main"] = lambda: {
+                ("main", Kind.LATENCY): latency.main_memory(self._probe, hierarchy)
+            }
         stages["sharing"] = self._evictions
         if extras and {"l1", "l2", "main"} <= wanted:
             stages["latency curve"] = self._curve
         if extras and "l1" in wanted and hierarchy.carve_outs and not self._probe.quick:
             stages["carve-outs"] = self._carve_outs
+        if extras and "main" in wanted and not self._probe.quick:
+            stages["TLB"] = self._tlb
         return stages
 
     def _cache(self, cache: Cache) -> Sweeps:
@@ -96,7 +100,7 @@ class Survey:
         beyond = latency.l3_hits(probe, hierarchy) if hierarchy.l3_bytes else []
         sweeps = {
             Kind.LATENCY: latency.l2_hits(probe, hierarchy),
-            Kind.MISS_LATENCY: beyond or latency.main_memory(probe),
+            Kind.MISS_LATENCY: beyond or latency.main_memory(probe, hierarchy),
         }
         if not hierarchy.is_amd:  # there the system knows the count, and no die reads another's L2
             walk = sharing.few_lines(shape)
@@ -123,10 +127,15 @@ class Survey:
         }
 
     def _curve(self) -> Sweeps:
-        lines = [self._shapes[name].line for name in ("l1", "l2") if name in self._shapes]
-        stride = min(lines, default=_NARROWEST_FETCH)
+        # A stride under a fetch would let misses share one, and one over a line would skip room.
+        shapes = [self._shapes[name] for name in ("l1", "l2") if name in self._shapes]
+        line = min((shape.line for shape in shapes), default=_NARROWEST_FETCH)
+        stride = max([line, *(shape.granularity for shape in shapes)])
         sweep = curves.latency_curve(self._probe, stride, self._hierarchy.beyond_caches)
         return {("main", Kind.CURVE): sweep}
+
+    def _tlb(self) -> Sweeps:
+        return {("main", Kind.TLB): curves.tlb_sweep(self._probe, self._hierarchy.tlb_span)}
 
     def _carve_outs(self) -> Sweeps:
         if "l1" not in self._shapes:
