@@ -34,12 +34,17 @@ def suggestion(typed: str, valid: Iterable[str]) -> str:
     return f"Choose from {', '.join(names)}."
 
 
+def printable(text: str) -> str:
+    """Without the control characters that a terminal would obey."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+
+
 @contextmanager
 def exit_on_error() -> Iterator[None]:
     try:
         yield
     except BenchError as error:
-        print(error, file=sys.stderr)
+        print(*map(printable, str(error).splitlines()), sep="\n", file=sys.stderr)
         raise SystemExit(error.status) from None
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from bench.results.record import Image
 
 STAMP, IMAGE_STAMP = "origin.json", "image.json"
 IMAGE_VARIABLE = "SILISCOPE_IMAGE"
+SOURCE_NAME = re.compile(r"(\w[\w.+-]*/)*\w[\w.+-]*", re.ASCII)  # no .DS_Store, no backup~, no ..
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -49,7 +51,9 @@ def source_files() -> dict[str, Path]:
         f"{name}/{path.relative_to(folder).as_posix()}": path
         for name, folder in (("bench", PACKAGE), ("kernels", KERNELS))
         for path in sorted(folder.rglob("*"))
-        if path.is_file() and not {"__pycache__", "shipped"} & set(path.relative_to(folder).parts)
+        if path.is_file()
+        and SOURCE_NAME.fullmatch(path.relative_to(folder).as_posix())
+        and not {"__pycache__", "shipped"} & set(path.relative_to(folder).parts)
     }
 
 

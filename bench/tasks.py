@@ -183,6 +183,7 @@ def collect(_: Context, name: str = "", host: str = "", out: str = "") -> int:
     against="A published run that like devices must come up to.",
     soak="Then load all of a node's devices together for this many minutes.",
     node_minutes="After these, beyond the soak, a node is out of time; default: 120.",
+    again="A list of nodes to measure anew, such as those that were repaired.",
     out="The fleet's folder. Giving it again does only what is missing.",
 )
 def fleet(
@@ -210,6 +211,7 @@ def fleet(
     against: str = "",
     soak: str = "",
     node_minutes: str = "",
+    again: str = "",
     out: str = "",
 ) -> int:
     """Make the same run on many machines, and say which of them stand out."""
@@ -225,6 +227,7 @@ def fleet(
         device="all" if device.lower() == "all" else str(_whole("device", device)),
         soak_minutes=_positive("soak", soak, 0.01, _WEEK_MINUTES) or 0,
         node_minutes=_positive("node-minutes", node_minutes, 0.01, _WEEK_MINUTES) or 120,
+        again=tuple(again.replace(",", " ").split()),
     )
     where = allocation if slurm else _path(hosts)
     return command.run(order, where, python or None, _path(expect), against)

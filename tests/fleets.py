@@ -11,7 +11,7 @@ from bench.results.fleet.formats import INVENTORY, Card, Index, Inventory, Node
 from bench.results.record import Conditions, Device, Environment, SuiteResult
 from tests.records import make_metric, make_record
 
-DETAILS = {"link_width": 16, "max_link_generation": 5, "power_limit_watts": 700.0}
+DETAILS = {"link_width": 16, "power_limit_watts": 700.0}
 # For each fault: the suite that it slows, by how much, and a word of its cause.
 FAULTS = {
     "narrow link": ("pcie", 0.5, "narrow link"),
@@ -25,7 +25,7 @@ _SUITES = ("topology", "pcie", "fft", "blas")
 
 def node_record(rng, fault=None, metrics_a_suite=20):
     """A card differs from the next by 1%, and its figures have heavy-tailed noise of their own."""
-    slowed, factor, _ = FAULTS.get(fault, (None, 1, None))
+    slowed, factor, _ = FAULTS.get(fault, ("pcie", 0.5 if fault else 1, None))
     metrics = []
     for suite in _SUITES:
         level = 1e12 * rng.normal(1, 0.01) * (factor if suite == slowed else 1)
@@ -34,6 +34,8 @@ def node_record(rng, fault=None, metrics_a_suite=20):
             make_metric(value=value, spread=0.003, suite=suite, params={"size": size})
             for size, value in enumerate(values.tolist())
         ]
+    generation = {"kind": "exact", "suite": "pcie", "unit": "1", "source": "api"}
+    metrics.append(make_metric("link_generation", 4 if fault == "old link" else 5, **generation))
     changed = {"narrow link": {"link_width": 8}, "power cap": {"power_limit_watts": 400.0}}
     gpu = Device(id="gpu0", name="Test GPU", arch="sm_90", details=DETAILS | changed.get(fault, {}))
     driver = "535.1" if fault == "driver" else "580.82.07"

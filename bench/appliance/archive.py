@@ -19,7 +19,6 @@ from bench.results import catalogue, sources, store
 from bench.results.record import Record
 
 CHECKSUMS, IMAGE = "SHA256SUMS", "image.tar"
-_SOURCE_FILE = re.compile(r"source/((?:\w[\w.+-]*/)*\w[\w.+-]*)", re.ASCII)
 
 
 def software_of(record: Record) -> Software | None:
@@ -41,7 +40,7 @@ def made(software: Software, record: Record) -> bool:
 
 
 def create(run: Path, out: Path | None, with_image: bool, host: str | None) -> Path:
-    folder = run if run.is_dir() else run.parent
+    folder = store.folder_of(run)
     record = store.load(folder)
     out = out or Path(f"{record.id}.zip")
     if out.exists():
@@ -105,10 +104,10 @@ def read_software(path: Path) -> Software:
             raise _altered(path, name)
         if (size := size + len(content)) > 2 * store.MAX_FILE_BYTES:
             raise RequestError(f"The source in {path} is over the limit of 128 MiB.")
-        if inside := _SOURCE_FILE.fullmatch(name):
-            files[inside[1]] = content
-        elif name != sources.ARCHIVED_RECORD:
+        if not provenance.SOURCE_NAME.fullmatch(name):
             raise RequestError(f"{name!r} in {path} would lie outside the archive's folder.")
+        if name != sources.ARCHIVED_RECORD:
+            files[name.removeprefix("source/")] = content
     stamp = files.pop(provenance.STAMP, b"{}")
     return Software(files, store.decode_json(stamp, Origin, f"The stamp in {path}"))
 

@@ -21,7 +21,7 @@ def examine(arch: str, device: int, host: str | None) -> int:
     healthy = _report(_engine(arch, device, host) if remote or engine.local_socket() else _absent())
     if remote and not remote.startswith("unix"):
         return 0 if healthy else RequestError.status
-    healthy &= _report(_this_machine())
+    healthy &= _report(_this_machine(arch))
     command = [*native.bench_command(), "doctor", f"--arch={arch}", f"--device={device}"]
     healthy &= subprocess.run(command, env=native.bench_variables()).returncode == 0
     return 0 if healthy else RequestError.status
@@ -72,13 +72,15 @@ def _engine(arch: str, device: int, host: str | None) -> Iterator[Finding]:
     yield "engine's disk", disk
 
 
-def _this_machine() -> Iterator[Finding]:
-    yield "device nodes", _device_nodes
+def _this_machine(arch: str) -> Iterator[Finding]:
     yield "disk", _disk
+    yield "device nodes", lambda: _device_nodes(arch)
 
 
-def _device_nodes() -> str:
-    patterns = ("kfd", "dri/renderD*", "nvidiactl", "nvidia[0-9]*")
+def _device_nodes(arch: str) -> str:
+    is_amd = arch.startswith("gfx") or (arch == "auto" and not Path("/dev/nvidiactl").exists())
+    patterns = ["kfd", "dri/renderD*"] * (is_amd and Path("/dev/kfd").exists())
+    patterns += ["nvidiactl", "nvidia[0-9]*"] * (not is_amd and arch != "cpu")
     nodes = [node for pattern in patterns for node in sorted(Path("/dev").glob(pattern))]
     closed = [node for node in nodes if not os.access(node, os.R_OK | os.W_OK)]
     if closed:

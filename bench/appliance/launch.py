@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import architectures
-from bench.appliance import container, engine, images, native, survey
+from bench.appliance import container, engine, images, locked, native, survey
 from bench.appliance.engine import Engine
 from bench.appliance.passthrough import Card
 from bench.appliance.request import Finished, Request
@@ -35,16 +35,18 @@ def measure(request: Request, display: Display) -> Finished:
     return native.run(request, display)
 
 
-def hardware(request: Request) -> tuple[str, str | None]:
-    """The architecture that a run would measure, and its name where that can be had first."""
+def hardware(request: Request) -> tuple[str, str | None, str]:
+    """The architecture that a run would measure, its name if that can be had, and its lock."""
     if engine.named_host(request.host) and not request.native:
         remote = engine.find(request.host)
         with engine.translated(remote):
             card = _card(remote, request, Display())
-        named = card and card.arch in architectures.NVIDIA
-        return card.arch if card else "cpu", card.name if card and named else None
+        if card is None:
+            return "cpu", None, "cpu"
+        name = card.name if card.arch in architectures.NVIDIA else None
+        return card.arch, name, lock_for(card.arch, card.driver_cuda_major)
     target = discovery.find(request.arch, request.device)
-    return target.arch, target.name
+    return target.arch, target.name, locked.lock_here(request.arch, request.device)
 
 
 def engine_for(request: Request, display: Display) -> Engine | None:

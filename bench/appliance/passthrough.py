@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bench.appliance.engine import Engine
+from bench.errors import RequestError
 
 ISOLATED: dict[str, Any] = {
     "network_mode": "none",
@@ -30,8 +31,11 @@ def nvidia(engine: Engine, selectors: list[str]) -> dict[str, Any]:
     from docker.types import DeviceRequest
 
     names = [f"nvidia.com/gpu={selector}" for selector in selectors]
-    if engine.is_podman:
-        return {"devices": names}
+    if engine.is_podman and [*map(int, engine.version["Version"].split(".")[:2])] < [5, 4]:
+        raise RequestError(
+            "Podman before 5.4 cannot be asked for an NVIDIA GPU through its API. "
+            "Upgrade it, or use --native --locked."
+        )
     if engine.uses_cdi:
         return {"device_requests": [DeviceRequest(driver="cdi", device_ids=names)]}
     chosen: dict[str, Any] = {"count": -1} if selectors == ["all"] else {"device_ids": selectors}

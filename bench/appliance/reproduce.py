@@ -10,11 +10,10 @@ from bench import architectures
 from bench.appliance import archive, engine, launch, native
 from bench.appliance.request import Request
 from bench.appliance.software import LOCKS, Software
-from bench.errors import INTERRUPTED, MeasurementError, RequestError
+from bench.errors import INTERRUPTED, MeasurementError, RequestError, printable
 from bench.progress import Display, say
-from bench.publish import comparison, report, terminal
+from bench.publish import comparison, report, sections, terminal
 from bench.publish.blocks import Heading, Paragraph
-from bench.publish.markdown import printable
 from bench.results import reproduction, sources, store
 from bench.results.compare import Comparison, compare
 from bench.results.record import Record
@@ -39,10 +38,11 @@ def reproduce(named: str, wishes: Request, current: bool, agreed: bool) -> int:
     if not record.metrics:
         raise RequestError(f"{record.id} holds no metric, so there is nothing to reproduce.")
     plan = make_plan(source, wishes, current)
-    request = _for_this_hardware(plan.request, record)
-    _ask(plan.foreign + native.check(request), agreed)
+    request = plan.request
+    _ask(plan.foreign + native.check(request), agreed)  # even a look at the hardware runs an image
     if plan.archived_image and source.archive:
         request = replace(request, image=archive.load_image(source.archive, request.host))
+    request = _for_this_hardware(request, record)
 
     rerun, folder = _measure(request)
     found = compare(record, rerun)
@@ -82,7 +82,7 @@ def make_plan(source: Source, wishes: Request, current: bool) -> Plan:
     if request.native or not (engine.named_host(request.host) or engine.local_socket()):
         return Plan(replace(request, locked=lock is not None, native=True, lock=lock), foreign)
     if source.archive and archive.has_image(source.archive):
-        return Plan(request, [f"the image in {source.archive}"], archived_image=True)
+        return Plan(request, [*foreign, f"the image in {source.archive}"], archived_image=True)
     base = image.base_digest or image.base
     if lock and base and base != (software or Software.current()).default_base(lock):
         request, foreign = replace(request, base=base), [*foreign, f"the base image {base!r}"]
@@ -93,7 +93,7 @@ def _for_this_hardware(request: Request, record: Record) -> Request:
     """Another GPU is measured all the same, after a warning. No GPU at all is an error."""
     recorded = architectures.parse(record.config.arch)
     request = replace(request, arch=recorded if recorded in ("cpu", "opencl") else "auto")
-    arch, name = launch.hardware(request)
+    arch, name, lock = launch.hardware(request)
     if arch == "cpu" and recorded not in ("cpu", "auto"):
         raise RequestError(
             printable(f"{record.id} was measured on {record.subject.name}, and no GPU is here.")
@@ -101,8 +101,10 @@ def _for_this_hardware(request: Request, record: Record) -> Request:
     if arch != recorded or name not in (record.subject.name, None):
         warning = f"the record is of {record.subject.name}, and this is {name or arch}"
         say(printable(f"Warning: the hardware differs: {warning}. Expect other figures."))
-    same_kind = architectures.backend_of(arch) == architectures.backend_of(recorded)
-    return request if same_kind else replace(request, lock=None, base=None)
+    if request.lock not in (None, lock) and (request.lock, lock) != ("cuda12", "cuda13"):
+        say(f"Warning: this device and its driver need the lock {lock}, not {request.lock}.")
+        return replace(request, lock=lock, base=None, image=None)
+    return request
 
 
 def _ask(foreign: list[str], agreed: bool) -> None:
@@ -129,7 +131,8 @@ def _measure(request: Request) -> tuple[Record, Path]:
 
 
 def _conclude(found: Comparison, folder: Path) -> int:
-    judgements = reproduction.judgements(found)
+    headlines = [each.metric for each in sections.headlines(found.first)]
+    judgements = reproduction.judgements(found, headlines)
     reproduced = reproduction.reproduced(judgements)
     verdicts = [
         Paragraph(

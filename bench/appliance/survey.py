@@ -1,6 +1,5 @@
 """What the engine's machine has, as small containers there report it."""
 
-import os
 import re
 from typing import Any
 
@@ -8,7 +7,7 @@ from bench import architectures
 from bench.appliance import passthrough
 from bench.appliance.engine import Engine
 from bench.appliance.passthrough import Card
-from bench.devices import discovery, kfd, pci
+from bench.devices import discovery, kfd, pci, visibility
 from bench.errors import RequestError
 
 _FIRST_CUDA_12_DRIVER, _FIRST_CUDA_13_DRIVER = 525, 580
@@ -65,18 +64,23 @@ class Survey:
                 "The engine took the request for a GPU, yet nvidia-smi lists none in the "
                 "container. Check the driver and the NVIDIA Container Toolkit, or use --native."
             )
-        return self._visible(cards, "CUDA_VISIBLE_DEVICES")
+        return narrowed(cards, visibility.of_nvidia()) if self._engine.is_local else cards
 
     def _amd(self) -> list[Card]:
         cards = parse_amd(self._ask(_AMD, passthrough.amd(["/dev/dri"])))
-        hip = "HIP" if "HIP_VISIBLE_DEVICES" in os.environ else "CUDA"
-        return self._visible(self._visible(cards, "ROCR_VISIBLE_DEVICES"), f"{hip}_VISIBLE_DEVICES")
+        return narrowed(cards, visibility.of_amd()) if self._engine.is_local else cards
 
-    def _visible(self, cards: list[Card], variable: str) -> list[Card]:
-        """The variables describe this machine, so they do not bind a remote one."""
-        if not self._engine.is_local or variable not in os.environ:
-            return cards
-        return visible(cards, os.environ[variable])
+
+def narrowed(cards: list[Card], variables: dict[str, str]) -> list[Card]:
+    """By the *_VISIBLE_DEVICES variables, which describe this machine and bind no remote one."""
+    left = cards
+    for listed in variables.values():
+        if listed.startswith("MIG-"):
+            raise RequestError("A MIG instance is not passed into a container. Use --native.")
+        left = visible(left, listed)
+    if cards and not left and not visibility.hides_all(variables):
+        raise visibility.names_no_card(variables)
+    return left
 
 
 def visible(cards: list[Card], listed: str) -> list[Card]:

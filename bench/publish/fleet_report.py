@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
+from bench.errors import printable
 from bench.paths import write_atomically
 from bench.publish import context, report, sections
 from bench.publish.blocks import Block, Cell, Heading, Paragraph, Table
-from bench.publish.markdown import printable
 from bench.results import store, units
 from bench.results.fleet.formats import REPORT, Check, Group, Outlier, Report, Soaked
 from bench.results.record import Config, Environment, Metric, Record, SuiteResult

@@ -2,6 +2,7 @@
 
 import re
 
+from bench.errors import printable
 from bench.publish.blocks import Cell, Table
 from bench.results import units
 
@@ -17,11 +18,6 @@ def escape(text: str) -> str:
 def _escaped(match: re.Match[str]) -> str:
     opens_a_list = match.string[: match.start()].isdigit()
     return match[0] if match[0] == "." and not opens_a_list else "\\" + match[0]
-
-
-def printable(text: str) -> str:
-    """Without the control characters that a terminal would obey."""
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def cell_text(cell: Cell) -> str:

@@ -7,8 +7,9 @@ from rich.console import Console
 from rich.table import Column
 from rich.table import Table as RichTable
 
+from bench.errors import printable
 from bench.publish.blocks import Block, Heading, Paragraph, Table
-from bench.publish.markdown import cell_text, printable
+from bench.publish.markdown import cell_text
 
 _UNWRAPPED = 400
 
@@ -27,4 +28,10 @@ def show(blocks: Iterable[Block]) -> None:
                 table = RichTable(*columns, box=None, header_style="dim")
                 for row in block.rows:
                     table.add_row(*(printable(cell_text(cell)) for cell in row))
-                console.print(table)
+                console.print(table if console.is_terminal else _unpadded(console, table))
+
+
+def _unpadded(console: Console, table: RichTable) -> str:
+    with console.capture() as captured:
+        console.print(table)
+    return "\n".join(map(str.rstrip, captured.get().splitlines()))

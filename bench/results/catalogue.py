@@ -69,7 +69,8 @@ def nearest(record: Record, results: Path = PUBLISHED) -> Record | None:
         shared = {metric.suite for metric in run.metrics} & record.suites.keys()
         return len(shared), run.config.quick == record.config.quick, run.started
 
-    alike = [run for run in runs if run.id not in left_out and run.model == record.model]
+    kind = record.model, record.config.arch
+    alike = [r for r in runs if r.id not in left_out and (r.model, r.config.arch) == kind]
     return max(alike, key=closeness, default=None)
 
 
@@ -105,8 +106,8 @@ def check(record: Record) -> list[str]:
 
 
 def publish(run: Path, results: Path, supersedes: str | None = None) -> tuple[Path, list[str]]:
-    folder = run if run.is_dir() else run.parent
-    record = store.load(run if run.is_dir() or not run.exists() else folder)
+    folder = store.folder_of(run)
+    record = store.load(folder)
     notes, files, known = check(record), data_files(folder), folders(results)
     record.supersedes = supersedes or record.supersedes
     if record.supersedes and record.supersedes not in known.keys() - {record.id}:

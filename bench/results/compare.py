@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bench.results.record import Fact, Key, Metric, Record, key_of
-from bench.results.tolerances import Side, side_of, tolerance_of
+from bench.results.tolerances import Side, follows_software, side_of, tolerance_of
 
 Verdict = Literal["same", "better", "worse", "different", "inconclusive"]
 VERDICTS: tuple[Verdict, ...] = ("same", "better", "worse", "different", "inconclusive")
@@ -35,8 +35,10 @@ class Pair:
     @property
     def ratio(self) -> float | None:
         if isinstance(self.first, Metric) and isinstance(self.second, Metric):
-            first, second = self.first.value, self.second.value
-            return second / first if first and second is not None else None
+            first, second = self.first, self.second
+            alike = first.unit == second.unit and "lower_bound" not in (first.kind, second.kind)
+            if alike and first.value and second.value is not None:
+                return second.value / first.value
         return None
 
 
@@ -111,9 +113,9 @@ def judge(first: Metric, second: Metric) -> tuple[Verdict, str]:
         return "inconclusive", f"one is in {first.unit}, the other in {second.unit}"
     if first.value is None or second.value is None:
         return "inconclusive", f"unknown: {first.reason if first.value is None else second.reason}"
-    if first.kind == second.kind == "exact":
-        return "same" if first.value == second.value else _direction(first, second), ""
-    tolerance = tolerance_of(first)
+    if follows_software(first) and first.value != second.value:
+        return "inconclusive", "it follows the driver or the compiler"
+    tolerance = tolerance_of(second if first.kind == "exact" else first)
     allowed = max(tolerance.share * min(abs(first.value), abs(second.value)), tolerance.floor)
     (first_low, first_high), (second_low, second_high) = first.bounds, second.bounds
     if max(second_low - first_high, first_low - second_high) > allowed:

@@ -7,6 +7,8 @@ import msgspec
 
 Kind = Literal["estimate", "exact", "lower_bound", "unknown"]
 
+_LARGEST = 1e100  # JSON's integers have no limit, and products of these must still be floats
+
 
 class Estimate(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True):
     """`low` and `high` are a 95% interval, or the step that a search closed in on."""
@@ -21,16 +23,18 @@ class Estimate(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True):
     reason: str | None = None
 
     def __post_init__(self) -> None:
-        numbers = [number for number in (self.value, self.low, self.high) if number is not None]
-        if not all(map(math.isfinite, numbers)):
+        value, low, high = self.value, self.low, self.high
+        if self.kind == "estimate" and value is not None and low is not None and high is not None:
+            if -_LARGEST < low <= value <= high < _LARGEST:
+                return
+            raise ValueError("an estimate needs low <= value <= high, all finite")
+        if not all(abs(number or 0) < _LARGEST for number in (value, low, high)):
             raise ValueError("a value must be finite")
         if (self.kind == "unknown") != (self.value is None):
             raise ValueError("a value is null exactly when its kind is unknown")
         if self.kind == "unknown" and not self.reason:
             raise ValueError("an unknown value needs a reason")
-        if self.kind == "estimate" and not (
-            len(numbers) == 3 and numbers[1] <= numbers[0] <= numbers[2]
-        ):
+        if self.kind == "estimate":
             raise ValueError("an estimate needs low <= value <= high")
 
     @classmethod

@@ -1,11 +1,13 @@
 """Whether reruns bear a record out, for the GPU and for the host apart."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bench.results.compare import Comparison, Entry, Pair, identity
 from bench.results.record import Metric, Record
 from bench.results.tolerances import Side, side_of
+from bench.results.view import label
 
 # Of a suite's known metrics, how many must be confirmed for the suite to count as reproduced.
 _CONFIRMED_SHARE = 0.5
@@ -20,35 +22,55 @@ class Judgement:
 
 
 def with_second_look(earlier: Comparison, later: Comparison) -> Comparison:
-    """A deviation stands only where measuring once more shows it again, the same way."""
+    """A deviation stands only where both looks lean the same way, and one of them is sure."""
     again = {identity(pair.first): pair for pair in later.pairs}
 
     def settled(pair: Pair) -> Pair:
         second = again.get(identity(pair.first))
         if second is None or pair.verdict == "same":
             return pair
-        if second.verdict == "same" or (pair.deviates and _alike(pair, second)):
+        if second.verdict == "same":
             return second
+        for sure, other in ((second, pair), (pair, second)):
+            if sure.deviates and _leans_like(other, sure):
+                return sure
         return replace(pair, verdict="inconclusive", note=pair.note or "it moves between reruns")
 
     return replace(earlier, pairs=list(map(settled, earlier.pairs)))
 
 
-def _alike(one: Pair, other: Pair) -> bool:
-    return one.verdict == other.verdict and ((one.ratio or 1) > 1) == ((other.ratio or 1) > 1)
+def _leans_like(pair: Pair, sure: Pair) -> bool:
+    """A wide interval clears nothing if its value is still half as far off."""
+    if pair.ratio is None or sure.ratio in (None, 1):
+        return pair.verdict == sure.verdict
+    moved = (pair.ratio - 1) / ((sure.ratio or 0) - 1)
+    return moved > (0 if pair.deviates else 0.5)
 
 
-def judgements(comparison: Comparison) -> list[Judgement]:
+def judgements(comparison: Comparison, headlines: Sequence[Metric] = ()) -> list[Judgement]:
     sides = dict.fromkeys(side_of(metric) for metric in comparison.first.metrics)
     other_host = _cpu(comparison.first) != _cpu(comparison.second)
     found = []
     for side in sorted(sides):
-        faults = _faults(comparison, side)
-        confirmed = comparison.counts(side)["same"]
-        reason = "; ".join(faults) or f"{confirmed:,} findings hold and none deviates"
+        faults = _faults(comparison, side) + _missing(comparison, side, headlines)
+        verdicts = comparison.counts(side)
+        holding = f"{verdicts['same']:,} hold, {verdicts['inconclusive']:,} are inconclusive"
+        reason = "; ".join(faults) or f"{holding}, and none deviates"
         counts = not (side == "host" and other_host and "GPU" in sides)
         found.append(Judgement(side, not faults, counts, reason))
     return found
+
+
+def _missing(comparison: Comparison, side: Side, headlines: Sequence[Metric]) -> list[str]:
+    """A headline, or most metrics of a name, that the rerun has no value for."""
+    again = {identity(p.first) for p in comparison.pairs if p.second.value is not None}
+    known = [m for m in comparison.first.metrics if m.value is not None and side_of(m) == side]
+    gone = [metric for metric in known if identity(metric) not in again]
+    totals = Counter((metric.suite, metric.name) for metric in known)
+    lost = Counter((metric.suite, metric.name) for metric in gone)
+    names = [" ".join(name) for name, count in lost.items() if count > totals[name] / 2]
+    names = names or [f"{each.suite} {label(each)}" for each in headlines if each in gone]
+    return [f"the rerun lacks {', '.join(names[:8])}"] if names else []
 
 
 def _cpu(record: Record) -> object:

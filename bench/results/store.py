@@ -121,6 +121,15 @@ def _entry_line(entry: dict[str, object]) -> bytes:
 def require_no_run(folder: Path) -> None:
     if (folder / RECORD).exists():
         raise RequestError(f"{folder} already holds a run. Choose another folder with --out.")
+    for name in ("README.md", "VERDICT.md", "report.json", "junit.xml", "graphs", "raw"):
+        if (folder / name).exists():
+            raise RequestError(f"{folder / name} would be overwritten. Choose another --out.")
+
+
+def folder_of(run: Path) -> Path:
+    if run.is_file() and run.name != RECORD:
+        raise RequestError(f"{run} is neither a run's folder nor its {RECORD}.")
+    return run.parent if run.is_file() else run
 
 
 def save(record: Record, folder: Path) -> None:

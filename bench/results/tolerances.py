@@ -29,6 +29,11 @@ _GPU = {
 }
 _HOST = {"cycles": Tolerance(0.10, 0.05), "B": Tolerance(0.25)}
 _OTHERWISE = {"GPU": Tolerance(0.10), "host": Tolerance(0.15)}
+# Exact, and yet not the same on every sound card of a model.
+_FOLLOWING_SOFTWARE = {
+    *(("topology", name) for name in ("persisting_l2", "asic_revision", "shared_reserved")),
+    *(("fft", name) for name in ("registers", "spill_bytes", "occupancy")),
+}
 
 
 def side_of(entry: Metric | Fact) -> Side:
@@ -36,6 +41,13 @@ def side_of(entry: Metric | Fact) -> Side:
     return "host" if entry.device == "cpu" or entry.suite == "pcie" else "GPU"
 
 
+def follows_software(metric: Metric) -> bool:
+    return (metric.suite, metric.name) in _FOLLOWING_SOFTWARE
+
+
 def tolerance_of(metric: Metric) -> Tolerance:
+    if metric.kind == "exact":
+        is_memory = (metric.name, metric.params.get("cache")) == ("size", "main")
+        return Tolerance(0.02 if is_memory else 0)  # each driver keeps another amount for itself
     side = side_of(metric)
     return (_GPU if side == "GPU" else _HOST).get(metric.unit, _OTHERWISE[side])

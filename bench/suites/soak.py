@@ -78,6 +78,7 @@ def _soak_one(target: Target, seconds: float, seed: int, stop: threading.Event) 
     with telemetry.Watch(sensors) as watch:
         try:
             load = _load_for(target, seed)
+            soaked.wrong_results = load.round()  # CuPy compiles its kernels in the first
             began = time.monotonic()
             while not stop.is_set() and soaked.seconds < seconds:
                 soaked.wrong_results += load.round()

@@ -51,9 +51,23 @@ def test_a_library_that_a_record_names_is_not_run_unasked(project):
     store.save(record, project.folder / "theirs")
     done = project.invoke("reproduce", "theirs", "--native")
     assert done.returncode == 2
-    assert "the hardware differs" in done.stderr
     assert "evil.so" in done.stderr
     assert not (project.folder / "runs").exists()
+
+
+def test_no_engine_is_reached_before_a_strangers_base_is_agreed_to(tmp_path, monkeypatch):
+    record = make_record([make_metric(suite="pcie")])
+    record.environment.image = Image(lock="cuda13", base="stranger.invalid/image:1")
+    store.save(record, tmp_path)
+    monkeypatch.setattr("bench.appliance.engine.connect", pytest.fail)
+    with pytest.raises(RequestError, match=r"(?s)stranger.*Nothing was run"):
+        reproduce.reproduce(str(tmp_path), Request(host="tcp://127.0.0.1:1"), False, agreed=False)
+
+
+def test_other_hardware_gets_a_warning_and_the_lock_that_it_needs(monkeypatch, capsys):
+    monkeypatch.setattr("bench.appliance.launch.hardware", lambda _: ("sm_70", "V100", "cuda12"))
+    assert reproduce._for_this_hardware(Request(lock="cuda13"), make_record()).lock == "cuda12"
+    assert "the hardware differs" in capsys.readouterr().err
 
 
 def test_the_recorded_base_is_used_by_its_digest_and_needs_agreement():

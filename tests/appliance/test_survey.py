@@ -26,8 +26,8 @@ drm_render_minor 129
 """
 
 
-def fake_engine(podman=False, cdi=False):
-    return SimpleNamespace(is_podman=podman, uses_cdi=podman or cdi)
+def fake_engine(podman="", cdi=False):
+    return SimpleNamespace(is_podman=podman, uses_cdi=podman or cdi, version={"Version": podman})
 
 
 def test_the_lock_follows_the_card_and_its_driver():
@@ -56,10 +56,19 @@ def test_nvidia_goes_by_device_request_or_cdi_and_podman_gets_no_request_to_drop
     cards = survey.parse_nvidia(NVIDIA)[1:]
     (plain,) = passthrough.arguments(fake_engine(), cards)["device_requests"]
     assert (plain.device_ids, "gpu" in plain.capabilities[0]) == (["1"], True)
-    (cdi,) = passthrough.arguments(fake_engine(cdi=True), cards)["device_requests"]
-    assert (cdi.driver, cdi.device_ids) == ("cdi", ["nvidia.com/gpu=1"])
-    podman = passthrough.arguments(fake_engine(podman=True), cards)
-    assert (podman["devices"], "device_requests" in podman) == (["nvidia.com/gpu=1"], False)
+    for with_cdi in (fake_engine(cdi=True), fake_engine(podman="5.10.0-dev")):
+        (cdi,) = passthrough.arguments(with_cdi, cards)["device_requests"]
+        assert (cdi.driver, cdi.device_ids) == ("cdi", ["nvidia.com/gpu=1"])
+    with pytest.raises(RequestError, match=r"before 5\.4"):
+        passthrough.arguments(fake_engine(podman="4.9.3"), cards)
+
+
+@pytest.mark.parametrize(("listed", "cause"), [("7", "names no GPU"), ("MIG-0a", "--native")])
+def test_a_variable_that_leaves_no_card_by_mistake_is_no_run_on_the_cpu(listed, cause):
+    cards = survey.parse_nvidia(NVIDIA)
+    assert survey.narrowed(cards, {"CUDA_VISIBLE_DEVICES": ""}) == []
+    with pytest.raises(RequestError, match=cause):
+        survey.narrowed(cards, {"CUDA_VISIBLE_DEVICES": listed})
 
 
 @pytest.mark.parametrize(

@@ -85,3 +85,35 @@ def test_another_host_does_not_count_against_the_same_gpu():
 
     assert holds(compare(run(100, "One"), run(50, "Another")))
     assert not holds(compare(run(100, "One"), run(50, "One")))
+
+
+def test_a_wide_second_look_that_is_as_far_off_clears_nothing():
+    record = make_record(sweep([100, 100, 100]))
+    sure = compare(record, make_record(sweep([100, 100, 60])))
+    wide = make_metric(value=62, spread=0.9, params={"n": 2})
+    unsure = compare(record, make_record([*sweep([100, 100]), wide]))
+    assert not holds(reproduction.with_second_look(sure, unsure))
+    assert not holds(reproduction.with_second_look(unsure, sure))
+
+
+def test_a_headline_or_a_name_that_the_rerun_lacks_has_not_reproduced():
+    metrics = sweep([100] * 5)
+    found = compare(make_record(metrics), make_record(metrics[1:]))
+    assert holds(found)
+    assert not reproduction.reproduced(reproduction.judgements(found, metrics[:1]))
+    assert not holds(compare(make_record([*metrics, make_metric("other")]), make_record(metrics)))
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "verdict"),
+    [("size", {"cache": "main"}, "same"), ("persisting_l2", {}, "inconclusive")],
+)
+def test_another_driver_is_no_fault_of_the_card(name, params, verdict):
+    fields = {"suite": "topology", "kind": "exact", "unit": "B", "params": params}
+    one, other = (make_metric(name, value, **fields) for value in (85_017_493_504, 85_029_158_912))
+    assert judge(one, other)[0] == verdict
+
+
+def test_there_is_no_ratio_across_units():
+    (pair,) = compare(make_record([make_metric()]), make_record([make_metric(unit="s")])).pairs
+    assert pair.ratio is None

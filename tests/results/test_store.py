@@ -35,6 +35,7 @@ def test_every_published_run_still_opens_whole(folder):
         (lambda text: text.replace('"size":2', '"size":1'), "more than once"),
         (lambda text: text.replace(RECORD.id, "../../etc"), r"not valid.*\$\.id"),
         (lambda text: text.replace('"value":100.0', '"value":NaN'), "not UTF-8 JSON"),
+        (lambda text: text.replace('"high":101.0', '"high":' + "9" * 400), "not valid"),
         (lambda text: "[" * 100_000, "not valid"),
     ],
 )
@@ -80,3 +81,9 @@ def test_a_full_disk_leaves_the_last_record_whole(tmp_path, monkeypatch):
         store.save(make_record(), tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
     assert store.load(tmp_path) == RECORD
+
+
+def test_a_users_own_readme_is_not_overwritten(tmp_path):
+    (tmp_path / "README.md").touch()
+    with pytest.raises(RequestError, match="would be overwritten"):
+        store.require_no_run(tmp_path)

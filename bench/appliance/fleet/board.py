@@ -10,8 +10,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 
 from bench.appliance.fleet.transport import Watch
+from bench.errors import printable
 from bench.progress import say
-from bench.publish.markdown import printable
 
 _PLAIN_PERIOD = 15.0
 

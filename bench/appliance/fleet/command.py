@@ -15,13 +15,14 @@ from bench.appliance.fleet.through_docker import Docker
 from bench.appliance.fleet.through_shell import THIS_MACHINE, Local, Ssh
 from bench.appliance.fleet.through_slurm import Allocation, Slurm
 from bench.appliance.fleet.transport import Order, Transport
-from bench.errors import INTERRUPTED, MeasurementError, RequestError
+from bench.errors import INTERRUPTED, MeasurementError, RequestError, suggestion
 from bench.paths import writable_folder
 from bench.progress import Display, say
 from bench.publish import fleet_report, terminal
 from bench.publish.blocks import Paragraph
 from bench.results import sources, store
 from bench.results.fleet import expectations, review
+from bench.results.fleet.folder import NodeFolder
 from bench.results.fleet.formats import INDEX, Index, Node
 
 Where = Path | Allocation | None  # a hosts file, a Slurm cluster, or this machine
@@ -32,12 +33,13 @@ def run(order: Order, where: Where, python: str | None, expect: Path | None, aga
     published = sources.resolve(against).record if against else None
     transport = _transport(order, where, python)
     native.check(order.request)
-    settings = _settings(order)
+    settings = _settings(order, python)
     place = where.resolve() if isinstance(where, Path) else where
     # The same command finds the same folder, and so resumes.
     folder = order.request.out or Path("runs", f"fleet-{_short(f'{settings} {place}')}")
     with _alone_in(writable_folder(folder, "Choose another with --out.")):
         index = _index(folder, settings, transport)
+        _forget(order.again, index, folder)
         interrupted = Driver(index, folder, order, transport).drive()
         report = review.review(index, folder, expected, published)
         written = fleet_report.write(report, folder)
@@ -67,11 +69,12 @@ def _short(text: str) -> str:
     return provenance.digest({"": text.encode()})[:8]
 
 
-def _settings(order: Order) -> str:
+def _settings(order: Order, python: str | None) -> str:
     request = order.request
     chosen = request.arch, sorted(re.findall(r"\w+", request.suites.lower())), request.quick
     rest = request.seed, request.inputs(), order.device, order.soak_minutes
-    return _short(repr((chosen, rest, provenance.source_hash())))
+    software = request.image, request.base, request.native, request.locked, python
+    return _short(repr((chosen, rest, software, provenance.source_hash())))
 
 
 @contextmanager
@@ -100,13 +103,22 @@ def _index(folder: Path, settings: str, transport: Transport) -> Index:
                 "Choose another folder with --out."
             )
         say(f"Resuming {index.id} in {folder}; to measure anew, give another --out.")
-    store.require_no_run(folder)
+    else:
+        store.require_no_run(folder)
     earlier = {node.name: node for node in index.nodes}
     index.nodes = [
         earlier.get(name) or Node(name=name, folder=_folder_name(name))
         for name in transport.names(list(earlier))
     ]
     return index
+
+
+def _forget(names: tuple[str, ...], index: Index, folder: Path) -> None:
+    nodes = {node.name: node for node in index.nodes}
+    if unknown := next((name for name in names if name not in nodes), None):
+        raise RequestError(f"No node is called {unknown!r}. {suggestion(unknown, nodes)}")
+    for name in names:
+        NodeFolder(folder, nodes[name]).set_aside()
 
 
 def _folder_name(name: str) -> str:

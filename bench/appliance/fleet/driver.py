@@ -74,8 +74,11 @@ class Driver:
         stored = NodeFolder(self._folder, watch.node)
         try:
             stored.keep(self._transport.adopt(self._assignment(watch.node), watch))
-            if not (self._is_complete(watch.node) or watch.stopped_as):
-                stored.keep(self._transport.measure(self._assignment(watch.node), watch))
+            while not (self._is_complete(watch.node) or watch.stopped_as):
+                assignment = self._assignment(watch.node)
+                cards_changed = stored.keep(self._transport.measure(assignment, watch))
+                if not (cards_changed and (assignment.skip or assignment.soaked)):
+                    break
             self._endings[watch] = self._ending(watch, stored)
         except NodeDown as error:
             self._endings[watch] = error.state, str(error)

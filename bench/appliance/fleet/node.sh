@@ -1,10 +1,11 @@
 # Arguments: WORK LOCK PREFIX COMMAND...
-# A host's part in a native fleet: installs LOCK into PREFIX unless LOCK is empty, runs COMMAND on
-# the source in WORK, and prints the results as a tar file. The end of stdin stops the command.
+# A host's part in a native fleet: installs LOCK into PREFIX unless LOCK is empty, and runs COMMAND
+# on the source in WORK. The end of stdin stops the command.
 set -eu
 work=$1 lock=$2 prefix=$3
 shift 3
-trap 'rm -rf "$work"' EXIT
+exec 8>"$work/busy"
+flock 8
 if [ -n "$lock" ]; then
   mkdir -p "$(dirname "$prefix")"
   (
@@ -23,9 +24,7 @@ fi
 exec 3<&0
 PYTHONPATH=$work "$@" >&2 3<&- &
 measuring=$!
-(read -r _ <&3 || kill "$measuring") >/dev/null 2>&1 &
+(read -r _ <&3 || kill "$measuring") >/dev/null 2>&1 8>&- &
 listening=$!
 wait "$measuring" || true
 kill "$listening" 2>/dev/null || true
-echo 'siliscope results'
-[ ! -d "$work/run" ] || tar -cC "$work" run

@@ -3,7 +3,6 @@
 import shlex
 import shutil
 import subprocess
-import tarfile
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -34,6 +33,8 @@ _PROBE = (
     'echo "cache ${SILISCOPE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/siliscope}"; '
     f"{survey.NVIDIA_QUERY} 2>/dev/null; [ ! -e /dev/kfd ] || echo has kfd"
 )
+# A login script may print a greeting first. The lock waits for a run whose link has dropped.
+_FETCH = '[ ! -d "$1/run" ] || { echo siliscope results; flock "$1/busy" tar -cC "$1" run; }'
 
 
 def _hear(child: "subprocess.Popen[bytes]", watch: Watch, stop: Callable[[], object]) -> None:
@@ -74,6 +75,7 @@ class Ssh(Transport):
         if not shutil.which("ssh"):
             raise RequestError("A fleet of hosts needs the ssh program. Install OpenSSH's client.")
         self._hosts, self._python = {host.name: host for host in hosts}, python
+        self._probed: dict[str, str] = {}
 
     def names(self, earlier: list[str]) -> list[str]:
         return list(self._hosts)
@@ -86,17 +88,24 @@ class Ssh(Transport):
             files |= {f"downloads/{name}": content for name, content in installer.items()}
         self._parcel = tar_of(files)
 
-    def measure(self, assignment: Assignment, watch: Watch) -> Files:
+    def adopt(self, assignment: Assignment, watch: Watch) -> Files:
         watch.allow(CONNECT_SECONDS, "connecting", "unreachable")
-        answer = self._ask(watch, _PROBE)
-        cache = next(line[6:] for line in answer.splitlines() if line.startswith("cache "))
-        work = f"{cache}/fleets/{assignment.key}"
+        self._probed[watch.node.name] = self._ask(watch, _PROBE).decode(errors="replace")
         watch.allow(assignment.order.seconds, "preparing")
-        self._ask(watch, 'rm -rf "$1" && mkdir -p "$1" && tar -xC "$1"', work, sent=self._parcel)
+        return self._fetch(assignment, watch)
 
+    def _places(self, assignment: Assignment, watch: Watch) -> tuple[str, str]:
+        """The host's cache, and this fleet's folder in it."""
+        lines = self._probed[watch.node.name].splitlines()
+        cache = next(line.removeprefix("cache ") for line in lines if line.startswith("cache "))
+        return cache, f"{cache}/fleets/{assignment.key}"
+
+    def measure(self, assignment: Assignment, watch: Watch) -> Files:
+        cache, work = self._places(assignment, watch)
+        self._ask(watch, 'mkdir -p "$1" && tar -xC "$1"', work, sent=self._parcel)
         lock, prefix, variables = "", "", {progress.JSON_VARIABLE: "1"}
         if not self._python:
-            lock = _lock_for(answer, assignment.order.request.arch)
+            lock = _lock_for(self._probed[watch.node.name], assignment.order.request.arch)
             prefix = f"{cache}/environments/{locked.prefix_name(self._software, lock)}"
             variables |= locked.variables_of(self._software, lock, prefix)
         command = [
@@ -104,7 +113,22 @@ class Ssh(Transport):
             *native.bench_command(self._python or f"{prefix}/bin/python3"),
             *assignment.arguments(work, f"{work}/run"),
         ]
-        return self._run(watch, _SCRIPT.read_text(), work, lock, prefix, *command)
+        remote = self._command(watch, _SCRIPT.read_text(), work, lock, prefix, *command)
+        pipe, unheard = subprocess.PIPE, subprocess.DEVNULL
+        with subprocess.Popen(
+            remote, stdin=pipe, stdout=unheard, stderr=pipe, start_new_session=True
+        ) as child:
+            assert child.stdin
+            _hear(child, watch, child.stdin.close)
+        return self._fetch(assignment, watch)
+
+    def _fetch(self, assignment: Assignment, watch: Watch) -> Files:
+        """The results stay on the host until they have arrived here."""
+        _, work = self._places(assignment, watch)
+        returned = self._ask(watch, _FETCH, work).partition(b"siliscope results\n")[2]
+        files = files_of(returned) if returned else {}
+        self._ask(watch, 'rm -rf "$1"', work)
+        return {name.removeprefix("run/"): data for name, data in files.items()}
 
     def _command(self, watch: Watch, script: str, *arguments: str) -> list[str]:
         host = self._hosts[watch.node.name]
@@ -113,31 +137,13 @@ class Ssh(Transport):
         remote = shlex.join(["sh", "-c", script, "siliscope", *arguments])
         return ["ssh", *_SSH_OPTIONS, *login, *port, "--", host.address.strip("[]"), remote]
 
-    def _ask(self, watch: Watch, script: str, *arguments: str, sent: bytes = b"") -> str:
+    def _ask(self, watch: Watch, script: str, *arguments: str, sent: bytes = b"") -> bytes:
         command = self._command(watch, script, *arguments)
         done = subprocess.run(command, input=sent, capture_output=True, start_new_session=True)
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip()[-300:]
             raise NodeDown("unreachable" if done.returncode == _SSH_FAILED else "failed", said)
-        return done.stdout.decode(errors="replace")
-
-    def _run(self, watch: Watch, script: str, *arguments: str) -> Files:
-        command, pipe = self._command(watch, script, *arguments), subprocess.PIPE
-        with tempfile.TemporaryFile() as results:
-            with subprocess.Popen(
-                command, stdin=pipe, stdout=results, stderr=pipe, start_new_session=True
-            ) as child:
-                assert child.stdin
-                _hear(child, watch, child.stdin.close)
-            if child.returncode == _SSH_FAILED:
-                raise NodeDown("unreachable", "The connection dropped.")
-            results.seek(0)
-            # A login script may print a greeting first.
-            returned = results.read().partition(b"siliscope results\n")[2]
-        try:
-            return {name.removeprefix("run/"): data for name, data in files_of(returned).items()}
-        except tarfile.TarError:
-            return {}
+        return done.stdout
 
 
 def _lock_for(probed: str, arch: str) -> str:

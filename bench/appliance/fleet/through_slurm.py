@@ -10,7 +10,7 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bench import progress
 from bench.appliance import launch, native
@@ -31,6 +31,7 @@ from bench.results.fleet.formats import State
 
 _POLL_SECONDS = 2.0
 _OUT_OF_SERVICE = re.compile(r"down|drain|fail|inval|unk|future|\*")
+_HOPELESS = re.compile(r"Partition(Time|Node)Limit|PartitionConfig|Bad|Invalid|PerJob")
 _ENDINGS: dict[str, State] = {
     "CANCELLED": "killed",
     "PREEMPTED": "killed",
@@ -66,8 +67,16 @@ class Allocation:
     def flags(self) -> list[str]:
         named = {"partition": self.partition, "account": self.account}
         named["gres"] = self.gpus and f"gpu:{self.gpus}"
-        whole = ["--exclusive", "--mem=0"] * self.exclusive
+        # The default of one core would slow the host's part. Cards are measured one at a time.
+        share = ["--cpus-per-task=4", "--mem=32G"] * bool(self.gpus)
+        whole = ["--exclusive", "--mem=0"] if self.exclusive else share
         return [*(f"--{name}={value}" for name, value in named.items() if value), *whole]
+
+
+class _Job(NamedTuple):
+    state: str
+    reason: str = ""
+    name: str = ""
 
 
 def _tool(*command: str, **options: Any) -> str:
@@ -88,7 +97,7 @@ class Slurm(Transport):
     def __init__(self, allocation: Allocation) -> None:
         self._allocation = allocation
         self._turn, self._polled_at = threading.Lock(), -math.inf
-        self._jobs: dict[str, tuple[str, str]] = {}  # for an id, its name and state
+        self._jobs: dict[str, _Job] = {}
         self._states: dict[str, str] = {}
 
     def names(self, earlier: list[str]) -> list[str]:
@@ -133,6 +142,8 @@ class Slurm(Transport):
     def _image(self, order: Order) -> Path:
         """The image that Docker hosts would run, converted once."""
         given, converted = order.request.image, self._folder / "image.sif"
+        if not given and order.request.arch == "auto":  # this machine's cards are not the nodes'
+            raise RequestError("Name the nodes' --arch, give their --image, or use --native.")
         if given and not Path(given).exists():
             raise RequestError(f"{given} is no file. Give a .sif, or a file of `build --export`.")
         if given and (given.endswith(".sif") or Path(given).is_dir()):
@@ -153,23 +164,23 @@ class Slurm(Transport):
         """One question to the controller serves every node that waits."""
         with self._turn:
             if self._polled_at < since:
-                self._polled_at = time.monotonic()
-                jobs = _tool("squeue", "-h", "--me", "-t", "all", "-o", "%i %T %j").splitlines()
-                rows = (line.split(" ", 2) for line in jobs)
-                self._jobs = {number: (name, state) for number, state, name in rows}
+                began = time.monotonic()
+                jobs = _tool("squeue", "-h", "-a", "--me", "-t", "all", "-o", "%i|%T|%r|%j")
                 nodes = _tool("sinfo", "-h", "-N", "-a", "-o", "%N %T").splitlines()
-                self._states = dict(line.split() for line in nodes)
+                rows = (line.split("|", 3) for line in jobs.splitlines())
+                self._jobs = {number: _Job(*rest) for number, *rest in rows}
+                self._states, self._polled_at = dict(map(str.split, nodes)), began
 
     def adopt(self, assignment: Assignment, watch: Watch) -> Files:
         self._poll(since=0)
-        for number, (name, state) in self._jobs.items():
-            if name == assignment.key and state not in _ENDINGS:
+        for number, job in self._jobs.items():
+            if job.name == assignment.key and job.state not in _ENDINGS:
                 return self._follow(number, assignment, watch)
         return self._take(assignment)
 
     def measure(self, assignment: Assignment, watch: Watch) -> Files:
         self._require_in_service(watch.node.name)
-        watch.allow(math.inf, "queued")
+        watch.allow(math.inf, "submitting")
         work = writable_folder(self._work(assignment))
         for name, content in assignment.order.request.inputs().items():
             write_atomically(work / name, content)
@@ -197,12 +208,12 @@ class Slurm(Transport):
                 self._poll(since)
             except RequestError:  # a busy controller times out now and then
                 continue
-            state = self._jobs.get(number, ("", "COMPLETED"))[1]
-            if state == "PENDING" and _OUT_OF_SERVICE.search(self._states.get(watch.node.name, "")):
-                _tool("scancel", number)
-                self._require_in_service(watch.node.name)
-            if state == "RUNNING" and watch.label == "queued" and not watch.stopped_as:
+            job = self._jobs.get(number, _Job("COMPLETED"))
+            if job.state == "PENDING":
+                self._wait_in_queue(number, job, watch)
+            elif state == "PENDING" and not watch.stopped_as:
                 watch.allow(assignment.order.seconds, "starting")
+            state = job.state
             lines = log.read_text(errors="replace").split("\n")[:-1] if log.exists() else []
             for line in lines[heard:]:
                 watch.relay(line)
@@ -211,6 +222,17 @@ class Slurm(Transport):
             watch.say(f"Slurm's job {number} ended as {state}.")
             watch.stopped_as = watch.stopped_as or _ENDINGS[state]
         return self._take(assignment)
+
+    def _wait_in_queue(self, number: str, job: _Job, watch: Watch) -> None:
+        watch.update(0, f"queued: {job.reason}")
+        try:
+            self._require_in_service(watch.node.name)
+            if _HOPELESS.search(job.reason):
+                advice = "Check --node-minutes and Slurm's flags."
+                raise NodeDown("failed", f"Slurm will never start it: {job.reason}. {advice}")
+        except NodeDown:
+            _tool("scancel", number)
+            raise
 
     def _work(self, assignment: Assignment) -> Path:
         return self._folder / "jobs" / assignment.key

@@ -33,6 +33,7 @@ class Order:
     device: str = "all"
     soak_minutes: float = 0
     node_minutes: float = 120  # beyond the soak
+    again: tuple[str, ...] = ()  # nodes to measure anew
 
     @property
     def seconds(self) -> float:

@@ -8,12 +8,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import msgspec
 
-from bench.devices import host
+from bench import parallel
 from bench.errors import RequestError
 from bench.paths import ROOT, writable_folder, write_atomically
 from bench.progress import say
@@ -68,9 +67,9 @@ def _stage(results: Path, staged: Path) -> None:
 
     folders, corrections = catalogue.folders(results), catalogue.corrections(results)
     targets = [docs / "runs" / name for name in folders]
-    with ProcessPoolExecutor(min(host.allowed_threads(), 8)) as pool:
-        staging = pool.map(runs.stage, folders.values(), targets, map(corrections.get, folders))
-        listed = sorted(staging, key=lambda run: run.started, reverse=True)
+    successors = [corrections.get(name) for name in folders]
+    staging = parallel.each(runs.stage, list(folders.values()), targets, successors)
+    listed = sorted(staging, key=lambda run: run.started, reverse=True)
 
     fleets = catalogue.fleets(results)
     for fleet in fleets:

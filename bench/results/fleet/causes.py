@@ -10,7 +10,7 @@ from bench.results.units import quantity
 Circumstances = dict[str, Scalar | None]
 
 # A setting that hurts when it is lower than usual: its name for people, and its unit.
-_LINK = {"link_width": ("a narrow link", "1"), "max_link_generation": ("an older link", "1")}
+_LINK = {"link_width": ("a narrow link", "1"), "link_generation": ("an older link", "1")}
 _CARD = {
     "power_limit_watts": ("a power cap", "W"),
     "max_clock_hz": ("a lower top clock", "Hz"),

@@ -7,10 +7,12 @@ import numpy as np
 from bench.results import units
 from bench.results.fleet.expectations import Expectations, Floor
 from bench.results.fleet.formats import HOST_SUITE, Check, Node, Outlier, Soaked
-from bench.results.fleet.table import Table
+from bench.results.fleet.table import LINK, Table
 from bench.results.view import label
 
 Finding = tuple[str, bool, str]  # a check's name, whether it passed, and what was found
+
+_SLOWEST_SOAK = 0.8  # of like devices' median; at the power cap, sound chips differ by a tenth
 
 
 def of_node(node: Node, expected: Expectations | None) -> Iterator[Finding]:
@@ -24,10 +26,12 @@ def of_node(node: Node, expected: Expectations | None) -> Iterator[Finding]:
         yield "GPU model", right, f"{found}; expected {expected.model}"
 
 
-def of_soak(soaked: Soaked) -> Finding:
+def of_soak(soaked: Soaked, usual_flops: float = 0) -> Finding:
     """A card at full load is meant to sit at its power cap."""
     throttling = set(soaked.conditions.throttling if soaked.conditions else ()) - {"power cap"}
+    speed = soaked.flops / usual_flops if soaked.flops and usual_flops else 1
     faults = {
+        f"{speed:.0%} of the usual speed": speed < _SLOWEST_SOAK,
         f"{soaked.problem}": soaked.problem,
         f"{soaked.wrong_results:,} wrong results": soaked.wrong_results,
         f"{soaked.uncorrected_errors} uncorrected ECC errors": soaked.uncorrected_errors,
@@ -53,7 +57,6 @@ class Acceptance:
             for floor in expected.floor
         ]
         self._first_rows = {each.node: row for row, each in reversed([*enumerate(table.members)])}
-        self._link = {m.name: place for place, m in enumerate(table.columns) if m.suite == "pcie"}
 
     def of_fleet(self, nodes: int) -> Iterator[Check]:
         if (wanted := self._expected.nodes) is not None:
@@ -71,23 +74,15 @@ class Acceptance:
         if expected.driver is not None:
             driver = member.environment.driver
             yield "driver", expected.takes_driver(driver), f"{driver}; expected {expected.driver}"
-        for name, idle in (
-            ("link_generation", "max_link_generation"),
-            ("link_width", "link_width"),
-        ):
+        gpu = member.hardware("gpu0")
+        for name in LINK:
             if (wanted := getattr(expected, name)) is not None:
-                found = self._link_figure(row, name, idle)
-                detail = f"{'unknown' if np.isnan(found) else int(found)}; expected {wanted}"
-                yield name.replace("_", " "), bool(found >= wanted), detail
+                found = int(gpu.details.get(name, 0)) if gpu else 0
+                detail = f"{found or 'not measured (the suite pcie does that)'}; expected {wanted}"
+                yield name.replace("_", " "), found >= wanted, detail
         for floor, columns in self._bound:
             if floor.suite.lower() != HOST_SUITE or row == self._first_rows[member.node]:
                 yield self._floor(row, floor, columns)
-
-    def _link_figure(self, row: int, under_load: str, idle: str) -> float:
-        if under_load in self._link:
-            return float(self._table.values[row, self._link[under_load]])
-        gpu = self._table.members[row].hardware("gpu0")
-        return float(gpu.details.get(idle, np.nan)) if gpu else np.nan
 
     def _floor(self, row: int, floor: Floor, columns: list[int]) -> Finding:
         limit, unit = floor.limit
@@ -97,6 +92,9 @@ class Acceptance:
         values = self._table.values[row, columns]
         if np.isnan(values).all():
             return name, False, "no such metric was measured"
+        on_others = ~np.isnan(self._table.values[:, columns]).all(axis=0)
+        if (gaps := np.flatnonzero(np.isnan(values) & on_others)).size:
+            return name, False, f"{label(self._table.columns[columns[gaps[0]]])} has no value"
         worst = columns[(np.nanargmax if floor.at_most else np.nanargmin)(values)]
         metric, value = self._table.columns[worst], self._table.values[row, worst]
         if metric.unit != unit:

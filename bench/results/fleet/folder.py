@@ -1,12 +1,14 @@
 """A node's part of a fleet's folder: what has come back from it, and what is still missing."""
 
 import shutil
+import tempfile
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
-from bench.paths import write_atomically
+from bench.paths import writable_folder
 from bench.results import store
 from bench.results.fleet.formats import (
     INVENTORY,
@@ -20,6 +22,8 @@ from bench.results.fleet.formats import (
 from bench.results.record import SuiteResult
 
 Stored = TypeVar("Stored")
+
+_FINISHED = ("ok", "skipped")
 
 
 class _Statuses(msgspec.Struct):
@@ -51,7 +55,7 @@ class NodeFolder:
             index: {
                 name: result
                 for name, result in store.read(path / store.RECORD, _Statuses).suites.items()
-                if result.status not in ("ok", "skipped")
+                if result.status not in _FINISHED
             }
             for index, path in self.runs().items()
         }
@@ -64,19 +68,41 @@ class NodeFolder:
         measured = inventory and inventory.chosen and inventory.chosen == self.finished_devices()
         return bool(measured) and (not with_soak or self.soak() is not None)
 
-    def keep(self, files: dict[str, bytes]) -> None:
-        """Add what an attempt brought back. It may come from a machine that is sick."""
+    def set_aside(self) -> None:
+        if self.path.exists():
+            old = self.path.parent.with_name("old")
+            self.path.rename(
+                tempfile.mkdtemp(prefix=f"{self.path.name}-", dir=writable_folder(old))
+            )
+
+    def keep(self, files: dict[str, bytes]) -> bool:
+        """Add what an attempt brought back, and say whether the node's cards have changed."""
         if INVENTORY not in files:
-            return
-        inventory = store.decode_versioned(files[INVENTORY], Inventory, INVENTORY)
+            return False
+        inventory, earlier = (
+            store.decode_versioned(files[INVENTORY], Inventory, INVENTORY),
+            self.inventory(),
+        )
+        if earlier and not inventory.cards:  # the driver is down, which takes no result back
+            inventory = replace(earlier, problems=inventory.problems)
+        changed = bool(earlier and earlier.cards and earlier.cards != inventory.cards)
+        if changed:  # a device's number may now be another card's
+            self.set_aside()
         for name in map(device_folder, inventory.chosen):
-            run = {
-                n.partition("/")[2]: data for n, data in files.items() if n.startswith(f"{name}/")
-            }
-            if store.RECORD in run:
+            run = {n.partition("/")[2]: d for n, d in files.items() if n.startswith(f"{name}/")}
+            if store.RECORD in run and _finished(run[store.RECORD]) >= self._finished_in(name):
                 shutil.rmtree(self.path / name, ignore_errors=True)
                 store.save_collected(run, self.path / name)
         if SOAK in files:
-            store.decode_versioned(files[SOAK], Soak, SOAK)
-            write_atomically(self.path / SOAK, files[SOAK])
-        write_atomically(self.path / INVENTORY, files[INVENTORY])
+            store.write(self.path / SOAK, store.decode_versioned(files[SOAK], Soak, SOAK))
+        store.write(self.path / INVENTORY, inventory)
+        return changed
+
+    def _finished_in(self, name: str) -> int:
+        path = self.path / name / store.RECORD
+        return _finished(store.read_limited(path)) if path.exists() else 0
+
+
+def _finished(record: bytes) -> int:
+    suites = store.decode_json(record, _Statuses, "A node's record").suites
+    return sum(result.status in _FINISHED for result in suites.values())

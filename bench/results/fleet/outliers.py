@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 
 import msgspec
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from bench.results.fleet import causes
 from bench.results.fleet.formats import Group, Outlier
-from bench.results.fleet.table import Table
+from bench.results.fleet.table import Table, with_link
 from bench.results.record import Device, Record
-from bench.results.tolerances import tolerance_of
+from bench.results.tolerances import follows_software, tolerance_of
 
 _FEWEST_PEERS = 3  # of two that differ, neither is the odd one
 _SIGMAS = 6  # normal noise reaches this once in a billion figures
@@ -95,18 +95,26 @@ def is_like(peers: Peers, published: Record) -> bool:
     return theirs is not None and theirs.model == peers.hardware.model
 
 
-def against_published(peers: Peers, published: Record) -> Iterator[Outlier]:
-    methods = {
-        name: each.method for name, each in peers.table.members[peers.rows[0]].suites.items()
+def changed_methods(table: Table, published: Record) -> set[str]:
+    """The suites that cannot be judged against it."""
+    return {
+        name
+        for member in table.members
+        for name, result in member.suites.items()
+        if name in published.suites and result.method not in (published.suites[name].method, None)
     }
-    same_method = {n for n, each in published.suites.items() if each.method == methods.get(n)}
+
+
+def against_published(peers: Peers, published: Record) -> Iterator[Outlier]:
+    same_method = published.suites.keys() - changed_methods(peers.table, published)
     usual, margin = np.full((2, len(peers.table.columns)), np.nan)
     for metric in published.metrics:
         column = peers.table.column_of(metric)
         if column is not None and metric.suite in same_method and metric.kind != "lower_bound":
             usual[column] = np.nan if metric.value is None else metric.value
             margin[column] = (metric.bounds[1] - metric.bounds[0]) / 2
-    baseline = causes.Baseline([(published.environment, published.suites)])
+    environment = with_link(published.environment, published.metrics)
+    baseline = causes.Baseline([(environment, published.suites)])
     return _deviating(peers, usual[peers.columns], margin[peers.columns], baseline, published.id)
 
 
@@ -116,12 +124,8 @@ def _deviating(
     """A figure counts when its whole interval lies beyond both the noise and the tolerance."""
     table = peers.table
     described = [table.columns[column] for column in peers.columns]
-    shares, floors = np.array(
-        [
-            (0, 0) if m.kind == "exact" else ((t := tolerance_of(m)).share, t.floor)
-            for m in described
-        ]
-    ).T
+    shares, floors = np.array([astuple(tolerance_of(each)) for each in described]).T
+    usual = np.where(list(map(follows_software, described)), np.nan, usual)
     allowed = np.maximum(noise, np.maximum(shares * np.abs(usual), floors))
     better = np.array([each.better or "" for each in described])
     beyond = (peers.of(table.highs) < usual - allowed) & (better != "lower")

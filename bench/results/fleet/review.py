@@ -1,5 +1,6 @@
 """From a fleet's folder to its report."""
 
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ from bench.results import store
 from bench.results.fleet import checks, outliers
 from bench.results.fleet.expectations import Expectations
 from bench.results.fleet.folder import NodeFolder
-from bench.results.fleet.formats import Check, Index, NodeReport, Outlier, Report
+from bench.results.fleet.formats import Check, Index, NodeReport, Outlier, Report, Soaked
 from bench.results.fleet.table import Table
 from bench.results.record import Record
 
@@ -18,9 +19,11 @@ def review(
 ) -> Report:
     stored = [NodeFolder(folder, node) for node in index.nodes]
     table = Table(
-        (number, device, path / store.RECORD)
-        for number, each in enumerate(stored)
-        for device, path in each.runs().items()
+        [
+            (number, device, path / store.RECORD)
+            for number, each in enumerate(stored)
+            for device, path in each.runs().items()
+        ]
     )
     groups = outliers.like_hardware(table)
     odd = [each for peers in groups for each in outliers.among_peers(peers)]
@@ -28,9 +31,7 @@ def review(
     if published:
         alike = [peers for peers in groups if outliers.is_like(peers, published)]
         odd += [each for peers in alike for each in outliers.against_published(peers, published)]
-        present = any(peers.hardware.id == published.subject.id for peers in alike)
-        detail = f"{'some' if present else 'no'} device here is a {published.subject.name}"
-        found.append(Check(node=None, name=f"like {published.id}", passed=present, detail=detail))
+        found.append(_comparable(table, alike, published))
     nodes = [
         NodeReport(name=node.name, state=node.state, reason=node.reason, soak=each.soak() or [])
         for node, each in zip(index.nodes, stored, strict=True)
@@ -50,6 +51,20 @@ def review(
     )
 
 
+def _comparable(table: Table, alike: list[outliers.Peers], published: Record) -> Check:
+    """A comparison that could judge nothing must not pass."""
+    subject, changed = published.subject, outliers.changed_methods(table, published)
+    shared = any(table.column_of(metric) is not None for metric in published.metrics)
+    faults = {
+        f"no device here is a {subject.name}": all(p.hardware.id != subject.id for p in alike),
+        f"the method of {', '.join(sorted(changed))} has changed since": changed,
+        "it has none of these metrics": not shared,
+    }
+    detail = "; ".join(text for text, present in faults.items() if present)
+    name = f"comparable with {published.id}"
+    return Check(node=None, name=name, passed=not detail, detail=detail or subject.name)
+
+
 def _checks(
     index: Index,
     nodes: list[NodeReport],
@@ -57,10 +72,16 @@ def _checks(
     odd: list[Outlier],
     expected: Expectations | None,
 ) -> Iterator[Check]:
-    findings = [
-        [*checks.of_node(node, expected), *map(checks.of_soak, report.soak)]
-        for node, report in zip(index.nodes, nodes, strict=True)
-    ]
+    findings = [list(checks.of_node(node, expected)) for node in index.nodes]
+    soaks: dict[str, list[tuple[int, Soaked]]] = defaultdict(list)
+    for number, (node, report) in enumerate(zip(index.nodes, nodes, strict=True)):
+        models = {place: card.name for place, card in enumerate(node.cards)}
+        for soaked in report.soak:
+            soaks[models.get(soaked.device, "")].append((number, soaked))
+    for alike in soaks.values():
+        usual = statistics.median(soaked.flops or 0 for _, soaked in alike)
+        for number, soaked in alike:
+            findings[number].append(checks.of_soak(soaked, usual))
     by_device: dict[tuple[int, int], list[Outlier]] = defaultdict(list)
     for each in odd:
         by_device[each.node, each.device].append(each)

@@ -4,7 +4,9 @@ A thousand whole records would take minutes to check and gigabytes to hold. They
 they were collected, so only their numbers are read here.
 """
 
-from collections.abc import Iterable
+import hashlib
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from bench import parallel
 from bench.results import store
 from bench.results.record import (
     Better,
@@ -26,6 +29,8 @@ from bench.results.record import (
     key_of,
 )
 
+LINK = ("link_generation", "link_width")
+
 
 class _Figure(msgspec.Struct, gc=False):
     suite: str
@@ -36,8 +41,8 @@ class _Figure(msgspec.Struct, gc=False):
     kind: str
     source: Source
     value: float | None
-    low: float | None = None
-    high: float | None = None
+    low: float | None = math.nan
+    high: float | None = math.nan
     better: Better | None = None
 
 
@@ -62,19 +67,52 @@ class Member:
         return next((each for each in self.environment.devices if each.id == device_id), None)
 
 
+def with_link(environment: Environment, metrics: Sequence[Metric | _Figure]) -> Environment:
+    """With the link as the suite pcie saw it under load; an idle card lowers its generation."""
+    link: Params = {m.name: m.value for m in metrics if m.name in LINK and m.value}
+    devices = [
+        msgspec.structs.replace(each, details=each.details | link) if each.id != "cpu" else each
+        for each in environment.devices
+    ]
+    return msgspec.structs.replace(environment, devices=devices)
+
+
+def _decode(path: Path) -> _Run:
+    return store.decode_json(store.read_limited(path), _Run, str(path))
+
+
+def _read(path: Path) -> tuple[_Run, bytes, NDArray[np.float64]]:
+    """The run without its metrics, a hash of what they are, and their values, lows and highs."""
+    run = _decode(path)
+    figures, run.metrics = run.metrics, []
+    run.environment = with_link(run.environment, figures)
+    layout = msgspec.json.encode([(f.suite, f.name, f.device, f.params) for f in figures])
+    values = [math.nan if f.kind == "lower_bound" else f.value for f in figures]
+    numbers = np.array([values, [f.low for f in figures], [f.high for f in figures]], float)
+    return run, hashlib.sha256(layout).digest(), np.where(np.isnan(numbers), numbers[0], numbers)
+
+
 class Table:
     """`columns` say what each column is; their values mean nothing. NaN is a missing figure."""
 
-    def __init__(self, runs: Iterable[tuple[int, int, Path]]) -> None:
+    def __init__(self, runs: list[tuple[int, int, Path]]) -> None:
         self.members: list[Member] = []
         self.columns: list[Metric] = []
         self._by_key: dict[Key, int] = {}
         self._by_spelling: dict[tuple[str, str, str, bytes], int] = {}
-        rows = [self._read(*run) for run in runs]
-        self._numbers = np.full((3, len(rows), len(self.columns)), np.nan)
-        for row in reversed(range(len(rows))):
+        places_of: dict[bytes, NDArray[np.int32]] = {}
+        rows = []
+        read = parallel.each(_read, [path for *_, path in runs])
+        for (node, device, path), (run, layout, numbers) in zip(runs, read, strict=True):
+            self.members.append(Member(node, device, run.id, run.environment, run.suites))
+            if layout not in places_of:
+                places_of[layout] = np.array([*map(self._place, _decode(path).metrics)], np.int32)
+            rows.append((places_of[layout], numbers))
+        self._numbers = np.empty((3, len(rows), len(self.columns)))
+        while rows:  # so that the numbers are never held twice
             places, numbers = rows.pop()
-            self._numbers[:, row, places] = numbers
+            self._numbers[:, len(rows)] = np.nan
+            self._numbers[:, len(rows), places] = numbers
         self.values, self.lows, self.highs = self._numbers
 
     def column_of(self, metric: Metric) -> int | None:
@@ -86,26 +124,13 @@ class Table:
             self.columns[column], kind="estimate", value=value, low=low, high=high
         )
 
-    def _read(
-        self, node: int, device: int, path: Path
-    ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
-        run = store.decode_json(store.read_limited(path), _Run, str(path))
-        self.members.append(Member(node, device, run.id, run.environment, run.suites))
-        figures = [each for each in run.metrics if each.kind in ("estimate", "exact")]
-        known = self._by_spelling.get
-        places = [known((f.suite, f.name, f.device, bytes(f.params)), -1) for f in figures]
-        if -1 in places:
-            places = list(map(self._place, figures))
-        numbers = np.array(
-            [[f.value for f in figures], [f.low for f in figures], [f.high for f in figures]], float
-        )
-        return np.array(places, np.int32), np.where(np.isnan(numbers), numbers[0], numbers)
-
     def _place(self, figure: _Figure) -> int:
         spelling = figure.suite, figure.name, figure.device, bytes(figure.params)
         if spelling not in self._by_spelling:
             fields = msgspec.structs.asdict(figure)
+            fields.update(value=0, low=0, high=0)
             fields["params"] = msgspec.json.decode(figure.params, type=Params)
+            fields["kind"] = "exact" if figure.kind == "exact" else "estimate"
             described = Metric(**fields)
             place = self._by_key.setdefault(key_of(described), len(self.columns))
             if place == len(self.columns):

@@ -1,6 +1,7 @@
 import threading
 
 import msgspec
+import pytest
 
 from bench.appliance.fleet import command
 from bench.appliance.fleet.driver import Driver
@@ -62,6 +63,7 @@ def test_no_node_holds_up_another_and_a_rerun_does_only_what_is_missing(tmp_path
     assert cluster.asked == {"silent": (), "down": (), "slow": (0,), "cut": (0,), "garbled": ()}
 
 
+@pytest.mark.extended
 def test_this_machine_as_a_fleet_with_a_soak(project):
     project.write("expect.toml", "gpus = 8")
     flags = ("fleet", "--native", "--arch=cpu", "--suites=first", "--soak=0.01")
@@ -75,3 +77,7 @@ def test_this_machine_as_a_fleet_with_a_soak(project):
     assert again.returncode == 3
     assert "0; expected 8" in again.stdout
     assert [each.read_bytes() for each in project.folder.glob("runs/**/run.json")] == [record]
+
+    assert project.invoke(*flags, "--again=localhost").returncode == 0
+    assert next(folder.glob("old/*/device-0/run.json")).read_bytes() == record
+    assert next(folder.glob("nodes/*/device-0/run.json")).read_bytes() != record

@@ -114,10 +114,12 @@ def test_unlike_hardware_is_not_compared(tmp_path):
         ({"wrong_results": 1}, False),
         ({"uncorrected_errors": 1}, False),
         ({"problem": "stopped"}, False),
+        ({"flops": 0.9}, True),
+        ({"flops": 0.5}, False),
     ],
 )
 def test_what_fails_a_soak(fields, passed):
-    assert checks.of_soak(Soaked(device=0, **fields))[1] == passed
+    assert checks.of_soak(Soaked(device=0, **fields), usual_flops=1)[1] == passed
 
 
 @pytest.mark.parametrize(
@@ -146,3 +148,24 @@ def test_junit_names_the_nodes_and_the_published_report_does_not(tmp_path):
     published = catalogue.publish_fleet(tmp_path, tmp_path / "results").read_text()
     assert "node 2" in published
     assert not any(secret in published for secret in ("rack", "3b:00", "SERIAL"))
+
+
+def test_a_published_run_of_another_method_does_not_pass_unjudged(tmp_path):
+    other = healthy(1)[0]
+    other.suites["fft"].method = 2
+    assert not review(write_fleet(tmp_path, healthy()), tmp_path, None, other).passed
+
+
+def test_a_floor_fails_where_a_figure_is_missing(tmp_path):
+    records = healthy()
+    del records[0].metrics[0]
+    index, every_size = write_fleet(tmp_path, records), EXPECT.replace("size = 3", "")
+    assert failures(tmp_path, index, every_size) == {"topology bandwidth at least 900 GB/s"}
+
+
+def test_a_link_that_trained_low_is_named(tmp_path):
+    slow = node_record(np.random.default_rng(4), "old link")
+    report = review(write_fleet(tmp_path, [*healthy(), slow]), tmp_path, None, None)
+    assert {cause for each in report.outliers for cause in each.causes} == {
+        "an older link (4, not 5)"
+    }
