@@ -28,10 +28,10 @@ TITLE = "BLAS and LAPACK"
 Key = TypeVar("Key", bound=Hashable)
 
 _TOO_SLOW = "Not run:"
-_UNFOLDED_ROWS = 60
+_UNFOLDED_ROWS = 80
 _MOST_SCALING_CHARTS = 3
 _SCALED = ("DAXPY", "DGEMM", "DGESV")  # bound by memory, by arithmetic, and by waiting
-_PRECISIONS = ("double", "single")
+_BYTES = {"double": 8, "single": 4}
 _EFFICIENCY = Axis("Efficiency", "FLOP/J")
 
 
@@ -47,7 +47,7 @@ def blocks(view: SuiteView) -> Iterator[Block]:
     yield Heading("Winners")
     yield Paragraph(
         "The best library, at the fewest threads that do as well as any. A library whose interval "
-        "overlaps the best one follows a ≈."
+        "overlaps the best one follows a ≈. Energy is that of one call."
     )
     yield _winners(view)
     yield from _stops(view)
@@ -155,7 +155,7 @@ def _libraries(view: SuiteView) -> Iterator[Block]:
         version, flags = text("version", "naive"), text("flags", "naive") or "no flags"
         yield Paragraph(f"NAIVE on the CPU was compiled by {version} with {flags}.")
     peaks: list[list[Cell]] = [
-        [units, *(view.metric("peak", **found[0].params | {"precision": p}) for p in _PRECISIONS)]
+        [units, *(view.metric("peak", **found[0].params | {"precision": p}) for p in _BYTES)]
         for units, found in _grouped(view.metrics("peak"), _units).items()
     ]
     yield _filled(["Measured peak", "Double precision", "Single precision"], peaks)
@@ -179,24 +179,16 @@ def _winner(field: list[Metric]) -> list[Cell]:
 
 
 def _winners(view: SuiteView) -> Table:
-    rates = _grouped(_known(view.metrics("rate")), _problem)
-    joules = _grouped(_known(view.metrics("energy")), _problem)
+    rates, joules = (_grouped(_known(view.metrics(name)), _problem) for name in ("rate", "energy"))
     places = {name: place for place, name in enumerate(dict.fromkeys(name for name, _ in rates))}
     rows: list[list[Cell]] = []
     for problem in sorted(rates, key=lambda key: (places[key[0]], _sizes(rates[key][0]))):
-        sides = _grouped(rates[problem], _side)
-        on_gpu = sides.get("GPU", [None])[0]
-        rows.append(
-            [*problem, *_winner(sides.get("CPU", [])), on_gpu, *_winner(joules.get(problem, []))]
-        )
-    columns = ["Routine", "Size", "Fastest on the CPU", "Its rate", "The GPU's rate"]
+        sides = [_grouped(found.get(problem, []), _side) for found in (rates, joules)]
+        on_cpu = [cell for each in sides for cell in _winner(each.get("CPU", []))]
+        rows.append([*problem, *on_cpu, *(each.get("GPU", [None])[0] for each in sides)])
+    columns = ["Routine", "Size", "Fastest on the CPU", "Its rate", "Fewest joules", "Its energy"]
     folded = f"{len(rows):,} problems" if len(rows) > _UNFOLDED_ROWS else None
-    energy = "Fewest joules" if _has_all_sensors(view) else "Fewest joules, of those metered"
-    return _filled([*columns, energy, "A call takes"], rows, folded)
-
-
-def _has_all_sensors(view: SuiteView) -> bool:
-    return all(each.value is not None for each in view.metrics("idle_power"))
+    return _filled([*columns, "The GPU's rate", "The GPU's energy"], rows, folded)
 
 
 def _stops(view: SuiteView) -> Iterator[Block]:
@@ -237,9 +229,12 @@ def _size_charts(view: SuiteView, routine: str, rates: list[Metric]) -> Iterator
 
 def _size_chart(view: SuiteView, name: str, title: str, rates: list[Metric]) -> Chart:
     def size(metric: Metric) -> float:
-        return float(math.prod(_sizes(metric)) ** (1 / len(_sizes(metric))))
+        return scale * float(math.prod(_sizes(metric)) ** (1 / len(_sizes(metric))))
 
-    square = all(map(_is_square, rates))
+    routine, square = _routine(rates[0]), all(map(_is_square, rates))
+    x, scale = Axis("Size" if square else "Geometric mean of the sizes", log=True), 1
+    if routine.endswith(("AXPY", "ASUM")):  # their steps are at the sizes of the caches
+        x, scale = Axis("Size of a vector", "B", log=True), _BYTES[_precision(routine)]
     series = [
         Series(
             _contender(found[0]),
@@ -249,8 +244,7 @@ def _size_chart(view: SuiteView, name: str, title: str, rates: list[Metric]) -> 
         for found in _by_library(view, rates)
     ]
     counts = [max(map(_threads, found)) for found in _grouped(rates, _side).values()]
-    marks = [mark for threads in counts for mark in _peak(view, _routine(rates[0]), threads)]
-    x = Axis("Size" if square else "Geometric mean of the sizes", log=True)
+    marks = [mark for threads in counts for mark in _peak(view, routine, threads)]
     y = Axis("Rate", "FLOP/s", log=counts != [1])
     return Chart(name, f"{title}: rate by size", x, y, series, marks)
 
@@ -292,7 +286,7 @@ def _energy(view: SuiteView) -> Iterator[Block]:
             yield Paragraph(f"The {side}'s energy is unknown. {idle.reason}")
             continue
         yield Paragraph(
-            f"The {side}'s counter covers: {scopes.get(idle.device, 'unknown')}. It reads "
+            f"The {side}'s counter ({scopes.get(idle.device, 'of unknown scope')}) reads "
             f"{describe(idle, 'W')} at rest, which every figure includes."
         )
         yield _efficiency_chart(view, side, efficiencies.get(side, []))
@@ -308,7 +302,7 @@ def _efficiency_chart(view: SuiteView, side: str, efficiencies: list[Metric]) ->
     for of_routine in _grouped(efficiencies, _routine).values():
         for found in _by_library(view, max(_grouped(of_routine, _problem).values(), key=reach)):
             best = max(found, key=_value)
-            family = _library(best).removesuffix("+netlib")
+            family = _library(best).removesuffix("+netlib") if side == "CPU" else side
             points[family].append(_point(" ".join(_problem(best)), best))
     title = f"{side}: operations a joule" + ", at the best thread count" * (side == "CPU")
     series = [Series(library, found, "bars") for library, found in points.items()]

@@ -26,6 +26,7 @@ from bench.suites.blas.plan import Task
 from bench.suites.session import Session
 
 _RECORD_BYTES_A_RESULT = 1200
+_CPU_WINDOW, _CPU_SETTLE = 0.05, 0.015  # RAPL ticks every millisecond
 # An H100 holds its limit as a mean over a second, within which it swings from 500 to 780 W.
 # The first tick after this time ends a whole second.
 _GPU_WINDOW, _GPU_SETTLE = 0.95, 0.12
@@ -33,7 +34,7 @@ _GPU_WINDOW, _GPU_SETTLE = 0.95, 0.12
 
 def cpu_meter(seconds: float | None) -> Meter:
     rapl = Rapl()
-    return Meter(rapl.joules, rapl.scope, seconds or 0.08, 0.02, rapl.absent)
+    return Meter(rapl.joules, rapl.scope, seconds or _CPU_WINDOW, _CPU_SETTLE, rapl.absent)
 
 
 def gpu_meter(session: Session, seconds: float | None) -> Meter:

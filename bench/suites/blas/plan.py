@@ -1,7 +1,7 @@
 """From options to what will run where. All that this machine cannot serve is refused here."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from bench.devices import host
@@ -31,12 +31,13 @@ class Task:
 
 @dataclass(frozen=True)
 class _Ladder:
-    """A routine's square sizes in the default set. A GPU's energy is taken at its largest."""
+    """A routine's square sizes in the default set. The GPU runs those of the CPU too."""
 
     sizes: tuple[int, ...]
     at_most_threads: tuple[int, ...] = ()
     on_gpu: tuple[int, ...] = ()
     cpu_energy: tuple[int, ...] = ()
+    gpu_energy: tuple[int, ...] = ()
     scaling: int | None = None
 
     def threads(self, size: int) -> Threads:
@@ -47,20 +48,28 @@ class _Ladder:
 
 _VECTORS = (2**10, 2**14, 2**18, 2**22)
 _MATRICES = (32, 128, 512)
+_LEVEL_3 = _Ladder(_MATRICES, (1024,), (2048, 8192), cpu_energy=(512,), gpu_energy=(8192,))
 _DEFAULT_SET = {
-    "DAXPY": _Ladder(_VECTORS, (), (2**27,), (2**22,), scaling=2**22),
-    "DASUM": _Ladder(_VECTORS, (), (2**27,), (2**22,)),
-    "DGEMV": _Ladder((*_MATRICES, 2048), (), (8192,), (2048,)),
-    "DGEMM": _Ladder((16, 32, 64, 128, 256, 512, 1024), (2048,), (4096, 8192), (512, 1024), 1024),
-    "SGEMM": _Ladder(_MATRICES, (2048,), (8192,), (512,)),
-    "DSYRK": _Ladder(_MATRICES, (1024,), (2048, 8192), (512,)),
-    "DSYR2K": _Ladder(_MATRICES, (1024,), (2048, 8192), (512,)),
-    "DGESV": _Ladder(_MATRICES, (1024,), (2048, 8192), (512,)),
-    "NAIVE": _Ladder((32, 128), (), (512, 2048), (128,)),
+    "DAXPY": _Ladder(_VECTORS, (), (2**27,), (2**22,), (2**27,), scaling=2**22),
+    "DASUM": _Ladder(_VECTORS, (), (2**27,)),
+    "DGEMV": _Ladder((*_MATRICES, 2048), (), (8192,), (2048,), (8192,)),
+    "DGEMM": _Ladder(
+        sizes=(16, 32, 64, 128, 256, 512, 1024),
+        at_most_threads=(2048,),
+        on_gpu=(4096, 8192),
+        cpu_energy=(512, 1024),
+        gpu_energy=(1024, 8192),
+        scaling=1024,
+    ),
+    "SGEMM": replace(_LEVEL_3, at_most_threads=(2048,), on_gpu=(8192,)),
+    "DSYRK": _LEVEL_3,
+    "DSYR2K": _LEVEL_3,
+    "DGESV": _LEVEL_3,
+    "NAIVE": _Ladder((32, 128), (), (512, 2048), (128,), (2048,)),
 }
 _QUICK_SET = {
     "DAXPY": _Ladder((2**10,), on_gpu=(2**24,)),
-    "DGEMM": _Ladder((32, 512), on_gpu=(4096,), cpu_energy=(512,)),
+    "DGEMM": _Ladder((32, 512), on_gpu=(4096,), cpu_energy=(512,), gpu_energy=(4096,)),
     "NAIVE": _Ladder((32,)),
 }
 _LONGEST_CALL = 0.1  # seconds, in the default set with up to four libraries
@@ -96,7 +105,7 @@ def make(options: Options, target: Target, quick: bool) -> Plan:
     plan = Plan(libraries.choose(options.libraries), _thread_counts(options, quick))
     uses_cpu, uses_gpu = named != {gpu_library}, gpu_library in (named or {gpu_library} - {None})
     if options.benchmarks is None:
-        _add_ladders(plan, _QUICK_SET if quick else _DEFAULT_SET, uses_cpu, uses_gpu, quick)
+        _add_ladders(plan, _QUICK_SET if quick else _DEFAULT_SET, uses_cpu, uses_gpu)
         if options.threads != "sweep":
             plan.cpu = [Task(task.problem, task.energy) for task in plan.cpu]
     else:
@@ -133,19 +142,15 @@ def _thread_counts(options: Options, quick: bool) -> list[int]:
     return counts
 
 
-def _add_ladders(
-    plan: Plan, ladders: dict[str, _Ladder], uses_cpu: bool, uses_gpu: bool, quick: bool
-) -> None:
+def _add_ladders(plan: Plan, ladders: dict[str, _Ladder], uses_cpu: bool, uses_gpu: bool) -> None:
     plan.longest_call = _LONGEST_CALL * min(4 / max(len(plan.libraries), 1), 1)
     for name, ladder in ladders.items():
         sizes = ladder.sizes + ladder.at_most_threads
         for size in sizes if uses_cpu else ():
             problem = Problem.square(name, size)
             plan.cpu.append(Task(problem, size in ladder.cpu_energy, ladder.threads(size)))
-        sizes += ladder.on_gpu
-        for size in sizes if uses_gpu else ():
-            energy = size == sizes[-1] and (name == "DGEMM" or not quick)
-            plan.gpu.append(Task(Problem.square(name, size), energy))
+        for size in sizes + ladder.on_gpu if uses_gpu else ():
+            plan.gpu.append(Task(Problem.square(name, size), size in ladder.gpu_energy))
 
 
 def _add_tables(

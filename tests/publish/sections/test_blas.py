@@ -70,7 +70,7 @@ def table(view, column):
 def test_winners_by_speed_and_by_joules(view):
     small, large = table(view, "Fastest on the CPU").rows
     assert small[:3] == ["DGEMM", "10", "openblas, 1 thread ≈ mkl"]
-    assert (large[2], large[4].value, large[5]) == ("mkl, 4 threads", 40e12, "openblas, 1 thread")
+    assert (large[2], large[4], large[6].value) == ("mkl, 4 threads", "openblas, 1 thread", 40e12)
 
 
 def test_rates_are_drawn_against_the_highest_peaks(view):
