@@ -7,7 +7,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MultipleLocator, NullLocator
 
 from bench.publish.blocks import Axis, Chart, Diagram, Series
 from bench.results import units
@@ -102,6 +102,10 @@ def _scale(axes: Axes, which: str, axis: Axis) -> None:
         ticks.set_minor_locator(NullLocator())
     elif which == "y":
         axes.set_ylim(min(0, axes.get_ylim()[0]), axes.get_ylim()[1] * 1.04)
+        if axis.unit == "B":  # round numbers of KiB, not of bytes
+            ticks.set_major_locator(
+                MultipleLocator(2 ** (int(axes.get_ylim()[1]).bit_length() - 3))
+            )
     bare = axis.unit in ("1", "cycles")
     ticks.set_major_formatter(
         FuncFormatter(lambda value, _: units.quantity(value, "1" if bare else axis.unit))
