@@ -21,7 +21,7 @@ from bench.suites.cpu.stopwatch import Stopwatch
 from bench.suites.session import Session
 
 # The seconds count from the suite's start, so that a slower host keeps to them too.
-_FULL, _ESTIMATE, _QUICK = Effort(14, 23.0), Effort(8, 8.0), Effort(8, 3.5)
+_FULL, _ESTIMATE, _QUICK = Effort(14, 23.0), Effort(8, 7.5), Effort(8, 3.5)
 _ONE_MNEMONIC_SHARE = 0.12
 _CROWDED_SHARE = 0.02
 _PLANNING = 0.15  # of the progress
