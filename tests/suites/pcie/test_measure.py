@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from bench.devices.sensors import Link
-from bench.errors import RequestError
+from bench.errors import MeasurementError, RequestError
 from bench.results import stats
 from bench.results.units import GIB, MIB
 from bench.suites.pcie import layout, link, peers, plan, sampling
@@ -166,6 +166,16 @@ def test_a_missing_opencl_driver_is_only_a_warning():
     session = run()
     assert "CuPy alone" in " ".join(session.warnings)
     assert not session.shortfalls
+
+
+def test_an_opencl_that_cannot_build_costs_only_its_own_figures(monkeypatch):
+    def broken(_):
+        raise MeasurementError("it does not build")
+
+    monkeypatch.setattr(SimulatedSession, "opencl", property(broken))
+    session = run()
+    assert session.shortfalls == ["OpenCL offers the card but cannot use it: it does not build."]
+    assert session.view().metric("bandwidth", bytes=SIZE, **UPLOAD.params).value > 30e9
 
 
 def test_a_failing_back_end_leaves_a_reason():
