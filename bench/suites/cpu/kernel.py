@@ -37,6 +37,7 @@ class Kernel(NamedTuple):
     data: Data = Data()
     width: int = 0  # of its vectors, in bytes
     helped: bool = False  # other instructions run beside the form, and their time counts
+    chains: int = 0  # in a stream with so few registers that its instances may wait for them
 
     @property
     def forms_per_turn(self) -> int:

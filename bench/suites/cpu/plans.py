@@ -59,7 +59,9 @@ class Plan(NamedTuple):
             return timings[self.streams[0]]
         best = min(known, key=lambda k: (timings[k].value or 0) * _WORTH_HELPING**k.helped)
         low, high = (min(timings[each].bounds[end] for each in known) for end in (0, 1))
-        found = timings[best]
+        found, latency = timings[best], self.latency(timings).value if best.chains else None
+        if latency and (found.value or 0) * best.chains < latency * _WORTH_HELPING:
+            low = 0.0  # it ran as fast as its few chains allow, so this is only an upper bound
         return msgspec.structs.replace(
             found,
             low=low,

@@ -18,6 +18,8 @@ def streams(form: Form) -> list[Kernel]:
     waits = any(not each.is_free or chains < _ENOUGH_CHAINS for each in carried)
     if form.is_wholesale or not (waits or _carries_flags(form)):
         return [plain]
+    if chains < _ENOUGH_CHAINS and any(each.is_free for each in carried):
+        plain = plain._replace(chains=chains)
     return [plain, _stream(form, freed=True)[0]]
 
 
