@@ -59,6 +59,7 @@ _FIGURES = {
     "spill_bytes": "Spilled",
     "occupancy": "Occupancy",
 }
+_LEVEL = 0.005  # another place in memory moves a ratio by about this much
 _N = Axis("Points of a signal, N", log=True)
 
 
@@ -212,11 +213,11 @@ def _span(values: Sequence[float], style: str) -> str:
 
 
 def _against(ratios: Sequence[Metric], library: str) -> str:
-    ahead = sum(each.bounds[0] > 1 for each in ratios)
-    behind = sum(each.bounds[1] < 1 for each in ratios)
+    ahead = sum(each.bounds[0] > 1 + _LEVEL for each in ratios)
+    behind = sum(each.bounds[1] < 1 - _LEVEL for each in ratios)
     return (
         f", and {_span([each.value or 0 for each in ratios], '.3f')} of {library}'s: ahead at "
-        f"{ahead} of {len(ratios)} sizes, behind at {behind}, and level within the interval at "
+        f"{ahead} of {len(ratios)} sizes, behind at {behind}, and level (within {_LEVEL:.1%}) at "
         f"{len(ratios) - ahead - behind}"
     )
 
@@ -228,16 +229,27 @@ def _patterns(studies: dict[Scalar, list[_Kernel]]) -> Iterator[Block]:
     for (precision,), kernels in _by(studies["pattern"], "precision").items():
         patterns = {str(name): found for (name,), found in _by(kernels, "pattern").items()}
         yield Paragraph(f"In {precision}, {_pattern_conclusions(patterns)}")
-        series = [
-            Series.of(label, (each.metrics["bandwidth"] for each in patterns.get(name, ())), "n")
-            for name, label in _PATTERNS.items()
-        ]
+        series = _by_size(patterns, "bandwidth")
         copies = [each.metrics["bandwidth"] for each in studies["copy"]]
         ceiling = points_of((each for each in copies if each.params["precision"] == precision), "n")
         series.append(Series("copy", ceiling, "dashed"))
         title = f"Access pattern by size, {precision}"
         yield Chart(f"patterns-{precision}", title, _N, Axis("Bandwidth", "B/s"), series)
+        yield Chart(
+            f"patterns-arithmetic-{precision}",
+            f"The same without memory traffic, {precision}",
+            _N,
+            Axis("Throughput", "FLOP/s"),
+            _by_size(patterns, "arithmetic_only_throughput"),
+        )
     yield _table(studies["pattern"], folded="Figures of every pattern")
+
+
+def _by_size(patterns: dict[str, list[_Kernel]], figure: str) -> list[Series]:
+    return [
+        Series.of(label, (each.metrics[figure] for each in patterns.get(name, ())), "n")
+        for name, label in _PATTERNS.items()
+    ]
 
 
 def _pattern_conclusions(patterns: dict[str, list[_Kernel]]) -> str:

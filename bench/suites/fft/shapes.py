@@ -46,13 +46,11 @@ def contenders(n: int, precision: Precision) -> Iterator[Variant]:
     """
     for shape in _racing_shapes(n, precision):
         held = shape.block * shape.points * point_bytes(precision)
-        caps = {kib * 2**10 // held for kib in _RESIDENT_KIB}
-        yield shape
         # One block alone cannot overlap its arithmetic with its traffic.
+        caps = sorted({max(2, kib * 2**10 // held) for kib in _RESIDENT_KIB})
+        yield shape
         yield from (
-            replace(shape, resident=cap)
-            for cap in sorted(caps)
-            if cap > 1 and cap * shape.block < _MOST_THREADS
+            replace(shape, resident=cap) for cap in caps if cap * shape.block < _MOST_THREADS
         )
 
 

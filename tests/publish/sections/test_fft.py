@@ -34,6 +34,11 @@ def test_a_loss_is_told_as_a_loss():
     assert "0.750 of simFFT's: ahead at 0 of 1 sizes, behind at 1" in said
 
 
+def test_a_lead_smaller_than_the_spread_between_runs_is_not_claimed():
+    said = text(studied(SimulatedEngine(lambda variant: 802e9)).view())
+    assert "ahead at 0 of 1 sizes, behind at 0, and level (within 0.5%) at 1" in said
+
+
 def test_spills_are_marked(view):
     spills = chart(view, "registers")["complex64, spills"]
     assert spills.style == "crosses"

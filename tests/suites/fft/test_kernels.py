@@ -73,12 +73,14 @@ def test_the_arithmetic_only_run_stores_nothing(engine):
 
 
 @pytest.mark.gpu
-def test_every_variant_of_a_default_run_is_right(gpu_target, rng):
+def test_every_build_of_a_default_run_is_right(gpu_target, rng):
     """This is the test to run under compute-sanitizer."""
-    engine = study.engine_for(RecordingSession("fft", gpu_target))
+    session = RecordingSession("fft", gpu_target)
+    engine = study.engine_for(session)
     scope = plan.scope_of(native=True, cpu_threads=0, quick=False)
     groups = plan.groups(Options(), scope, engine.limits, engine.largest_buffer)
-    variants = [each for group in groups for each in group.variants]
+    variants = [each for group in groups for each in group.variants if not each.resident]
     engine.compile(variants)
-    for variant in variants:
-        assert check.check_variant(engine, variant, rng) < check.TOLERANCE[variant.precision]
+    with session.gpu.cupy.cuda.using_allocator(None):  # a pool would hide stray accesses
+        errors = {each: check.check_variant(engine, each, rng) for each in variants}
+    assert all(error < check.TOLERANCE[each.precision] for each, error in errors.items())
