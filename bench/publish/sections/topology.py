@@ -29,17 +29,24 @@ _CACHES = {
     "readonly": "Read-only",
     "texture": "Texture",
     "constant_l1": "Constant L1",
+    "constant_l15": "Constant L1.5",
     "scalar_l1": "Scalar L1",
     "shared": "Shared memory",
-    "constant_l15": "Constant L1.5",
     "l2": "L2",
     "l3": "L3",
     "l4": "L4",
     "main": "Main memory",
 }
 _TIERS = {
-    "In each\nmultiprocessor": ("l1", "readonly", "texture", "constant_l1", "shared"),
-    "Among\nneighbours": ("scalar_l1", "constant_l15"),
+    "At the cores": (
+        "l1",
+        "readonly",
+        "texture",
+        "constant_l1",
+        "constant_l15",
+        "scalar_l1",
+        "shared",
+    ),
     "On the chip": ("l2",),
     "Before\nmemory": ("l3",),
     "Off the chip": ("main",),
@@ -122,7 +129,7 @@ def _lines(view: SuiteView, cache: str) -> list[str]:
         return ", ".join(form.format(text) for form, text in known if text)
 
     count = view.metric("count", cache=cache)
-    size = joined(size="{}", segment_size="in segments of {}")
+    size = joined(size="{}", segment_size="a segment holds {}")
     if count and (count.value or 0) > 1 and (cache != "l2" or count.source == "api"):
         size = f"{count.value} × {_short(view, 'size', cache) or 'unknown'}"
     rate = _short(view, "bandwidth", cache, direction="read")
@@ -160,6 +167,8 @@ def _geometry_notes(view: SuiteView, caches: list[str]) -> Iterator[str]:
         )
     if segment := view.metric("segment_size", cache="l2"):
         yield f"The L2 segment, which one multiprocessor reaches first: {describe(segment, 'B')}."
+    if fetch := view.metric("default_fetch", cache="l2"):
+        yield f"Unless a program asks for less, a miss in L2 fetches {describe(fetch, 'B')}."
     told: set[str] = set()
     for cache in (each for each in caches if view.facts("shared_with", cache=each)):
         others = _sharers(view, cache)
@@ -195,7 +204,7 @@ def _curves(view: SuiteView) -> Iterator[Chart]:
         _CACHES[cache]: view.metric("size", cache=cache) for cache in ("l1", "l2", "l3", "l4")
     }
     if view.metric("far_latency"):
-        levels["L2 segment"] = view.metric("segment_size", cache="l2")
+        levels = {"Near L2": view.metric("segment_size", cache="l2"), "L2": levels["L2"]} | levels
     charts = {
         "latency_curve": ("Latency by working set", "Working set", levels),
         "tlb_curve": (

@@ -46,7 +46,7 @@ _UNITS: dict[str, tuple[Unit, int]] = {
     "cycles": ("cycles", 1),
     "seconds": ("s", 1),
 }
-_POWERS_OF_TWO = ("line_size", "fetch_granularity")
+_POWERS_OF_TWO = ("line_size", "fetch_granularity", "default_fetch")
 _STATISTICS = {"p50": "latency", "mean": "latency_mean", "p95": "latency_p95"}
 
 
@@ -68,6 +68,7 @@ def _cache_fields(cache: str) -> Iterator[_Field]:
         ("segmentSize", "segment_size", "size", "bytes"),
         ("lineSize", "line_size", "size", "bytes"),
         ("fetchGranularity", "fetch_granularity", "size", "bytes"),
+        ("defaultFetch", "default_fetch", "size", "bytes"),
         ("latency", "latency", "latency", "cycles"),
         ("missPenalty", "miss_penalty", "quantity", "cycles"),
         ("farLatency", "far_latency", "quantity", "cycles"),

@@ -22,6 +22,7 @@ _WALK = np.dtype(
     [("memory", "u8"), ("start", "u8"), *((name, "u4") for name in _WORDS)], align=True
 )
 _WRONG_VALUES, _STALLED, _CLAIMED = 1, 2, 3  # words of Status
+_L2_FETCH_LIMIT = 5  # cudaLimitMaxL2FetchGranularity, which belongs to the context
 _MAX_UNITS = 1024
 _BLOCKS_A_UNIT = 8
 
@@ -86,7 +87,7 @@ class GpuChase:
     @contextmanager
     def widened(self, size: int) -> Iterator[int]:
         usual = self._words, self._limits
-        size = min(size, int(0.9 * self._gpu.free_memory()))
+        size = min(size, int(0.98 * self._gpu.free_memory()) // MIB * MIB)
         try:
             if size > self._limits[Load.L2]:
                 self._words, self._limits = self._filled(size), {Load.L2: size}
@@ -98,6 +99,16 @@ class GpuChase:
         finally:
             self._words, self._limits = usual
             self._gpu.free_memory()
+
+    @contextmanager
+    def narrow_fetches(self) -> Iterator[None]:
+        runtime = self._cupy.cuda.runtime
+        usual = runtime.deviceGetLimit(_L2_FETCH_LIMIT)
+        runtime.deviceSetLimit(_L2_FETCH_LIMIT, 32)
+        try:
+            yield
+        finally:
+            runtime.deviceSetLimit(_L2_FETCH_LIMIT, usual)
 
     def units(self) -> list[int]:
         return self._units

@@ -59,7 +59,7 @@ def chart(title: str, kind: Kind, sweep: Sweep) -> Chart | None:
     series = [
         Series(f"{kind.keys[0]}: {quantity(key, 'B')}", _means(rows)) for key, rows in parts.items()
     ]
-    label = "Stride" if kind == Kind.GRANULARITY else "Working set"
+    label = "Stride" if kind.keys == ("stride",) else "Working set"
     return Chart(title, title, Axis(label, "B", log=kind != Kind.LINE_SIZE), _MEAN, series)
 
 

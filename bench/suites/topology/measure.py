@@ -19,7 +19,7 @@ from bench.suites.topology.properties import Properties
 from bench.suites.topology.sweeps import Sweeps
 from bench.suites.topology.walks import Chase, Load
 
-_CHASING = 0.4  # of the suite's time
+_CHASING = 0.7  # of the suite's time
 
 
 def measure(session: Session, options: Options) -> None:

@@ -87,7 +87,7 @@ class Properties:
             l3_bytes=l3.size if l3 else 0,
             knows_l2_line=bool(l2 and l2.line_size),
             # An integrated GPU's memory is the host's.
-            tlb_span=self._fields["totalGlobalMem"] // 8 * (1 if self._is_integrated else 7),
+            tlb_span=self._fields["totalGlobalMem"] // 20 * (2 if self._is_integrated else 19),
             # Where the system reserves shared memory, a block that asks for none gets more.
             least_shared=carve_outs[0] if carve_outs and self._reserved else 0,
             carve_outs=carve_outs,

@@ -17,6 +17,7 @@ class Kind(Enum):
     MISS_LATENCY = "Miss Latency", ()
     FAR_LATENCY = "Far Latency", ()
     GRANULARITY = "Fetch Granularity", ("stride",)
+    USUAL_FETCH = "Default Fetch", ("stride",)
     SIZE = "Size", ("bytes",)
     SEGMENT_SIZE = "Segment Size", ("bytes",)
     LINE_SIZE = "Line Size", ("stride", "bytes")

@@ -67,5 +67,8 @@ class Chase(Protocol):
     def widened(self, size: int) -> AbstractContextManager[int]:
         """Within it, L2 loads may walk over as many bytes as it gives: `size`, if that is free."""
 
+    def narrow_fetches(self) -> AbstractContextManager[None]:
+        """Within it, a miss in NVIDIA's L2 fetches no more than it must."""
+
     def units(self) -> list[int]:
         """The multiprocessors that a walk may name."""

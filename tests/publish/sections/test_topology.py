@@ -36,6 +36,7 @@ def test_paths_that_share_a_cache_share_a_box(blocks):
     assert [box.title for box in first] == [
         "L1 = Read-only = Texture",
         "Constant L1",
+        "Constant L1.5",
         "Shared memory",
     ]
     assert list(first[0].lines[:2]) == ["20 KiB", "128 B lines, 32 B a fetch"]
@@ -44,7 +45,7 @@ def test_paths_that_share_a_cache_share_a_box(blocks):
 def test_the_curve_marks_the_levels(blocks):
     curve = next(chart for chart in _of(Chart, blocks) if chart.name == "latency_curve")
     marks = {mark.label: mark.at for mark in curve.marks}
-    assert marks == pytest.approx({"L1": 20 * KIB, "L2 segment": 128 * KIB, "L2": 256 * KIB}, 0.02)
+    assert marks == pytest.approx({"L1": 20 * KIB, "Near L2": 128 * KIB, "L2": 256 * KIB}, 0.02)
 
 
 def test_a_portable_run_shows_only_what_it_measured():

@@ -3,14 +3,14 @@
 import ctypes
 import subprocess
 import tempfile
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from bench.results.units import KIB
+from bench.results.units import KIB, MIB
 from bench.suites.topology.caches import Hierarchy
 from bench.suites.topology.walks import CONSTANT_BYTES, Load
 
@@ -71,6 +71,7 @@ class SimulatedGpu:
     jitter: float = 0.0  # of a latency
     spikes: float = 0.0  # the share of loads that something else holds up
     carve_outs: tuple[int, ...] = ()
+    tlb_reach: int = 80 * MIB
     seed: int = 0
 
     def __post_init__(self):
@@ -85,11 +86,24 @@ class SimulatedGpu:
         l2_bytes = self.designs["l2"].size * (1 if self.is_amd else self.segments)
         l3_bytes = self.designs["l3"].size if "l3" in self.designs else 0
         return Hierarchy(
-            self.is_amd, len(self.unit_ids), l2_bytes, l3_bytes, carve_outs=self.carve_outs
+            self.is_amd,
+            len(self.unit_ids),
+            l2_bytes,
+            l3_bytes,
+            tlb_span=100 * MIB,
+            carve_outs=self.carve_outs,
         )
 
     def widened(self, size):
-        return nullcontext(self.hierarchy.walk_bytes)
+        return nullcontext(size)
+
+    @contextmanager
+    def narrow_fetches(self):
+        usual = self.designs
+        narrow = {name: replace(each, sector=32) for name, each in usual.items() if "l2" in name}
+        self.designs = usual | narrow
+        yield
+        self.designs = usual
 
     def units(self):
         return list(self.unit_ids)
@@ -136,7 +150,8 @@ class SimulatedGpu:
 
     def _take(self, walk, shared_bytes):
         constant = walk.load == Load.CONSTANT
-        assert walk.end <= (CONSTANT_BYTES if constant else self.hierarchy.walk_bytes)
+        room = self.hierarchy.tlb_span if walk.stride > MIB else self.hierarchy.walk_bytes
+        assert walk.end <= (CONSTANT_BYTES if constant else room)
         cycles = np.empty(walk.count // walk.gap, np.uint16)
         if walk.load >= Load.SHARED:
             cycles[:] = self.shared_latency * (2 if walk.load == Load.SHARED_TWICE else 1)
@@ -149,6 +164,8 @@ class SimulatedGpu:
                 *(base + walk.start, walk.stride, walk.count, walk.laps),
                 *(walk.gap, order.ctypes.data if walk.shuffled else None, cycles.ctypes.data),
             )
+        if walk.end > self.tlb_reach:
+            cycles[::4] += 120
         some = slice(first := self._rng.integers(2**14 - cycles.size), first + cycles.size)
         noisy = cycles * self._noise[some] + self._delays[some] + self.clock_cost
         return np.rint(noisy).astype(np.uint16)
@@ -206,7 +223,7 @@ def random_gpu(seed):
 
 
 def nvidia_like():
-    l2 = Design(64, 16, 128, 32, 260, hashed=True)
+    l2 = Design(64, 16, 128, 64, 260, hashed=True)
     designs = {
         "l1": Design(4, 40, 128, 32, 32),
         "constant_l1": Design(8, 4, 64, 64, 25),

@@ -33,7 +33,8 @@ def test_one_disturbed_row_is_no_step(disturbed):
 def test_the_order_of_the_rows_does_not_matter():
     sweep = _sweep(lambda size: 300 if size > 20480 else 30)
     assert capacity(sweep) == capacity(sweep[::-1])
-    assert capacity(sweep).bounds == (20480, 21504)
+    assert capacity(sweep).value == 20480
+    assert capacity(sweep).bounds == (20400, 21504)
 
 
 def test_strides_that_all_cost_the_same_show_no_granularity():

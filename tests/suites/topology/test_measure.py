@@ -7,7 +7,7 @@ import pytest
 
 from bench.errors import MeasurementError
 from bench.results.record import key_of
-from bench.results.units import KIB
+from bench.results.units import KIB, MIB
 from bench.suites.topology import primitives
 from bench.suites.topology.options import Options
 from bench.suites.topology.walks import Load
@@ -50,6 +50,17 @@ def test_shared_memory_is_carved_out_of_l1(sound):
         each.params["shared_bytes"]: each.value for each in sound.view().metrics("carved_size")
     }
     assert found == {4 * KIB: 16 * KIB, 8 * KIB: 12 * KIB}
+
+
+def test_the_tlb_reaches_as_far_as_no_load_waits_for_it(sound):
+    low, high = sound.view().metric("tlb_reach").bounds
+    assert 78 * MIB <= low <= 80 * MIB < high <= 86 * MIB
+
+
+def test_a_tlb_that_covers_all_memory_gets_a_bound():
+    gpu = replace(nvidia_like(), tlb_reach=2**40)
+    reach = session_on(gpu, Options(groups=("memory",))).view().metric("tlb_reach")
+    assert reach.bounds == (100 * MIB, float("inf"))
 
 
 def test_a_noisy_run_reports_the_same_metrics(sound):

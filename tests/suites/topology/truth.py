@@ -37,6 +37,11 @@ def truth(gpu):
             sharers = [other for other in ("l1", "readonly", "texture") if homes.get(other) == home]
             if not gpu.is_amd:
                 facts["shared_with", cache] = [other for other in sharers if other != cache]
+    if not gpu.is_amd:
+        facts["default_fetch", "l2"], facts["fetch_granularity", "l2"] = (
+            gpu.designs["l2"].sector,
+            32,
+        )
     grouped = "scalar_l1" if gpu.is_amd else "l2"
     facts["shared_between", grouped] = gpu.groups(grouped)
     facts["count", grouped] = len(gpu.groups(grouped))

@@ -38,7 +38,7 @@ class _Rise:
         return float(np.interp(first + level * (last - first), self.shares[near], self.sizes[near]))
 
     def _at_most(self, share: float) -> float:
-        return float(min(share + 3 * (share / self.samples) ** 0.5, 0.5))
+        return float(min(share + max(3 * (share / self.samples) ** 0.5, 1 / self.samples), 0.5))
 
     def chance(self) -> float:
         """The share of slow loads that a row before the rise may show. One load proves nothing."""

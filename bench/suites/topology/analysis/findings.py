@@ -60,6 +60,9 @@ def _geometry(cache: str, own: dict[Kind, Sweep]) -> Iterator[Finding]:
     if Kind.GRANULARITY in own:
         granularity = fetch_granularity(own[Kind.GRANULARITY])
         yield Finding("fetch_granularity", params, granularity, "B")
+    if Kind.USUAL_FETCH in own:  # what the sweep of lines ran under
+        granularity = fetch_granularity(own[Kind.USUAL_FETCH])
+        yield Finding("default_fetch", params, granularity, "B")
     if Kind.LINE_SIZE in own:
         yield Finding("line_size", params, line_size(own[Kind.LINE_SIZE], granularity), "B")
 

@@ -12,24 +12,19 @@ from bench.suites.topology.walks import Load, Walk
 PAGE = 2 * MIB
 
 
-def _ladder(smallest: int, largest: int, steps: tuple[int, ...]) -> list[int]:
-    """Round sizes: each power of two, in eighths of itself."""
+def _ladder(smallest: int, largest: int, steps: range = range(4, 8)) -> list[int]:
+    """Round sizes: each power of two, in equal steps up to the next."""
     powers = [smallest << shift for shift in range(largest.bit_length())]
-    return [size for power in powers for step in steps if (size := power * step // 8) <= largest]
-
-
-def _laps(size: int) -> int:
-    return 4 if size <= MIB else 2
+    sizes = (power * step // steps.start for power in powers for step in steps)
+    return [size for size in sizes if size <= largest]
 
 
 def latency_curve(probe: Probe, stride: int, largest: int) -> Sweep:
-    sizes = _ladder(4 * KIB, largest, (8, 12) if probe.quick else (8, 10, 12, 14))
+    """Each word is loaded twice, or NVIDIA's L1 would keep a part of any working set."""
+    walk = Walk(Load.GLOBAL, 0, stride, 0, shuffled=probe.shuffled, twice=True)
     plan = [
-        (
-            (size,),
-            Walk(Load.GLOBAL, 0, stride, size // stride, _laps(size), shuffled=probe.shuffled),
-        )
-        for size in sizes
+        ((size,), replace(walk, count=size // stride, laps=4 if size <= MIB else 2))
+        for size in _ladder(4 * KIB, largest, range(2, 4) if probe.quick else range(4, 8))
     ]
     return probe.sweep(plan, cold=True)
 
@@ -44,11 +39,19 @@ def carve_out_sweep(probe: Probe, l1: Shape, carve_outs: tuple[int, ...]) -> Swe
 
 
 def tlb_sweep(probe: Probe, largest: int) -> Sweep:
-    """One line a page, so that all stay in L2 and only translation can slow them."""
+    """One line a page, so that all stay in L2 and only translation can slow them.
+
+    The order is random, since one entry may cover many pages. A reach just under the card's
+    memory leaves little room for a step, so the last spans lie close together.
+    """
     stride = PAGE + 128
+    close = [size for size in _ladder(16 * PAGE, largest, range(32, 64)) if size > 0.8 * largest]
     with probe.chase.widened(largest) as room:
-        sizes = _ladder(16 * PAGE, room, (8, 10, 12, 14))
-        walks = {size: Walk(Load.L2, 0, stride, size // stride, laps=3) for size in sizes}
+        spans = {size for size in (*_ladder(16 * PAGE, largest), *close) if size <= room}
+        walks = {
+            size: Walk(Load.L2, 0, stride, size // stride, 3, shuffled=True)
+            for size in sorted(spans)
+        }
         plan = [
             ((size,), walk) for size, walk in walks.items() for _ in range(1 + 256 // walk.count)
         ]

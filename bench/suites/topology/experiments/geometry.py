@@ -86,6 +86,7 @@ def size_sweep(
 def line_sweep(probe: Probe, cache: Cache, granularity: Estimate, size: int) -> Sweep:
     """Tries each power of two as the line, beside wider strides, until those skip lines."""
     sweep: Sweep = []
+    shares = _OVERFLOWS[::2] if probe.quick else _OVERFLOWS
     # NVIDIA's L1 gives lines that were touched once a lower rank, which would pass for skipping.
     twice = cache.load != Load.L2
     line = max(int(granularity.bounds[0]) if granularity.value else 0, 16)
@@ -93,7 +94,7 @@ def line_sweep(probe: Probe, cache: Cache, granularity: Estimate, size: int) -> 
     while line <= min(_WIDEST_LINE, size // 8):
         taken = {row.keys[0] for row in sweep}
         for stride in sorted({line, line * 3 // 2, line * 7 // 4, 2 * line} - taken):
-            counts = [int(min(size * share, _reach(cache)) / stride) for share in _OVERFLOWS]
+            counts = [int(min(size * share, _reach(cache)) / stride) for share in shares]
             walks = [each for count in counts for each in _laps(probe, cache, stride, count, twice)]
             sweep += probe.sweep([((stride, each.count * stride), each) for each in walks], True)
         if line_size(sweep, granularity).kind in ("exact", "estimate"):

@@ -10,7 +10,6 @@ from bench.suites.topology.experiments.probe import Probe
 from bench.suites.topology.sweeps import CONTROL, Sweep
 from bench.suites.topology.walks import CONSTANT_BYTES, Load, Walk
 
-_WARPS = 8
 _MOST_GROUPS_TRIED = 16
 _PAIRS_A_LAUNCH = 128
 
@@ -21,17 +20,23 @@ def eviction_sweep(probe: Probe, victim: Shape, others: Iterable[Shape]) -> Swee
         return []
     stride = victim.granularity
     held = Walk(victim.cache.load, 0, stride, victim.size // 2 // stride, samples=256)
-    warps = _WARPS // 2 if probe.quick else _WARPS
+    warps, laps = (4, 1) if probe.quick else (8, 2)
     traffic: dict[tuple[int, int], Walk | None] = {(CONTROL, 0): None}
     for shape in (victim, *others):
         for warp in range(warps if shape is victim else 1):
             if shape.size:
-                traffic[shape.cache.load, warp] = replace(_flood(shape, shape.size), warp=warp)
+                traffic[shape.cache.load, warp] = replace(
+                    _flood(shape, shape.size), warp=warp, laps=laps
+                )
     plan: list[tuple[tuple[int, ...] | None, Walk]] = []
     for _ in range(min(-(-256 // held.count), 16)):
         for keys, walk in traffic.items():
             # Where replacement is random, it takes several laps to push the last traffic out.
-            plan += [(None, replace(held, laps=8)), *([(None, walk)] if walk else []), (keys, held)]
+            plan += [
+                (None, replace(held, laps=4 * laps)),
+                *([(None, walk)] if walk else []),
+                (keys, held),
+            ]
     return probe.sweep(plan, cold=True)
 
 
@@ -42,7 +47,7 @@ def _flood(shape: Shape, size: int) -> Walk:
     """
     start = CONSTANT_BYTES // 2 if shape.cache.load == Load.CONSTANT else 2 * shape.cache.largest
     stride = shape.granularity
-    return Walk(shape.cache.load, start, stride, 2 * size // stride, laps=2, samples=1)
+    return Walk(shape.cache.load, start, stride, 2 * size // stride, samples=1)
 
 
 def few_lines(shape: Shape) -> Walk:

@@ -73,6 +73,10 @@ class Survey:
         probe, is_l2 = self._probe, cache.load == Load.L2
         sweeps = {Kind.GRANULARITY: geometry.granularity_sweep(probe, cache, least_stride)}
         granularity = fetch_granularity(sweeps[Kind.GRANULARITY])
+        if is_l2 and not self._hierarchy.is_amd:
+            sweeps[Kind.USUAL_FETCH] = sweeps[Kind.GRANULARITY]
+            with probe.chase.narrow_fetches():
+                sweeps[Kind.GRANULARITY] = geometry.granularity_sweep(probe, cache, least_stride)
         fetch = _exactly(granularity) or max(_NARROWEST_FETCH, least_stride)
         stride = max(fetch // 2, front.line) if front else fetch
         if front and front.size:  # three times the lines that the cache before it holds
