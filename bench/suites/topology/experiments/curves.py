@@ -49,7 +49,7 @@ def tlb_sweep(probe: Probe, largest: int) -> Sweep:
     with probe.chase.widened(largest) as room:
         spans = {size for size in (*_ladder(16 * PAGE, largest), *close) if size <= room}
         walks = {
-            size: Walk(Load.L2, 0, stride, size // stride, 3, shuffled=True)
+            size: Walk(Load.L2, 0, stride, -(-size // stride), 3, shuffled=True)
             for size in sorted(spans)
         }
         plan = [
