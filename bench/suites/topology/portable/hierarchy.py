@@ -16,17 +16,16 @@ from bench.suites.topology.portable.samples import Chain
 
 # Every run reports these, so that any two can be compared; a fourth only where it is found.
 _USUAL_CACHES = ("l1", "l2", "l3")
-_FEWEST_FINE_ROUNDS = 3
+_ROUGH_ROUNDS, _FEWEST_FINE_ROUNDS = 2, 3
 
 
 @dataclass(frozen=True)
 class _Effort:
-    rough_rounds: int
-    fine_rounds: int
+    rounds: int
     seconds: float  # after which no further round starts
 
 
-_QUICK, _ON_CPU, _ON_GPU = _Effort(2, 5, 2.2), _Effort(4, 16, 10), _Effort(3, 5, 10)
+_QUICK, _ON_CPU, _ON_GPU = _Effort(7, 2.2), _Effort(20, 10), _Effort(8, 10)
 
 
 def measure(
@@ -40,11 +39,10 @@ def measure(
     effort = _QUICK if session.quick else _ON_CPU if is_cpu else _ON_GPU
     deadline = time.perf_counter() + effort.seconds
     study, ladder = survey.Survey(chase, session.rng, is_cpu), survey.ladder(reach)
-    rounds = effort.rough_rounds + effort.fine_rounds
-    for number in session.steps(range(rounds), "caches", span):
-        if number >= effort.rough_rounds + _FEWEST_FINE_ROUNDS and time.perf_counter() > deadline:
+    for number in session.steps(range(effort.rounds), "caches", span):
+        if number >= _ROUGH_ROUNDS + _FEWEST_FINE_ROUNDS and time.perf_counter() > deadline:
             break
-        if number >= effort.rough_rounds:
+        if number >= _ROUGH_ROUNDS:
             study.aim()
         study.visit([*ladder, *study.edge, *study.lines])
     study.catch_up(_FEWEST_FINE_ROUNDS)

@@ -21,7 +21,7 @@ _DISTINCT_ON_CPU, _DISTINCT_ON_GPU = 2.0, 1.5
 _STEEPEST = 4
 # Shares of the rise to the next plateau: the interval's start, the value, the interval's end.
 # Outer caches hash physical addresses, so their sets overflow one by one and early.
-_FIRST_EDGE, _OUTER_EDGE = (0.08, 0.25, 0.5), (0.15, 0.4, 0.6)
+_FIRST_EDGE, _OUTER_EDGE = (0.08, 0.25, 0.5), (0.15, 0.5, 0.65)
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,7 @@ def test_a_slow_device_gets_fewer_rounds_but_enough_for_an_interval(monkeypatch)
     session = measured(Hierarchy())
     assert {
         len(each["seconds"]) for each in json.loads(session.raw_files["portable-chase.json"])
-    } == {3, 7}
+    } == {3, 5}
     assert_found(session.view(), Hierarchy())
 
 
