@@ -1,4 +1,4 @@
-"""Working through many large records on all cores."""
+"""Working through many records or graphs on several cores."""
 
 import gc
 import os

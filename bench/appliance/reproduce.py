@@ -47,8 +47,8 @@ def reproduce(named: str, wishes: Request, current: bool, agreed: bool) -> int:
     rerun, folder = _measure(request)
     found = compare(record, rerun)
     for look in range(1, _SECOND_LOOKS + 1):
-        if suites := sorted({pair.first.suite for pair in found.pairs if pair.deviates}):
-            say(f"Measuring {', '.join(suites)} once more, for the findings that deviate.")
+        if suites := reproduction.in_doubt(found):
+            say(f"Measuring {', '.join(suites)} once more, for the findings in doubt.")
             settings = msgspec.structs.replace(record.config, suites=suites)
             again, _ = _measure(replace(request, replay=settings, out=folder / f"again-{look}"))
             found = reproduction.with_second_look(found, compare(record, again))

@@ -13,11 +13,10 @@ from bench.results import units
 from bench.results.compare import VERDICTS, Comparison, Entry, Pair, compare, identity
 from bench.results.record import Metric, Record
 from bench.results.sources import Source
-from bench.results.tolerances import Side
+from bench.results.tolerances import SIDES
 from bench.results.view import label
 
 FORMATS = ("terminal", "markdown", "json")
-_SIDES: tuple[Side, ...] = ("GPU", "host")
 _ROWS_OF_A_KIND, _KINDS = 3, 15
 _COLUMNS = ["Finding", "A", "B", "B/A", "Verdict"]
 
@@ -81,7 +80,7 @@ def blocks(comparison: Comparison, everything: bool = False) -> Iterator[Block]:
 
 def summary(comparison: Comparison) -> list[str]:
     lines = []
-    for side in _SIDES:
+    for side in SIDES:
         if counts := comparison.counts(side):
             told = ", ".join(f"{counts[each]:,} {each}" for each in VERDICTS if counts[each])
             lines.append(f"{side[0].upper()}{side[1:]} findings of B against A: {told}.")
@@ -133,7 +132,7 @@ def as_json(comparison: Comparison) -> bytes:
         "b": second.id,
         "summary": {
             side: {verdict: counts[verdict] for verdict in VERDICTS}
-            for side in _SIDES
+            for side in SIDES
             for counts in [comparison.counts(side)]
         },
         "environment": environment_differences(first, second),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from bench import parallel
 from bench.paths import write_atomically
 from bench.publish import context, markdown, sections
 from bench.publish.blocks import Block, Chart, Diagram, Heading, Paragraph, Table
@@ -18,12 +19,17 @@ def graph_path(suite: str, block: Chart | Diagram) -> str:
 
 
 def write_graphs(record: Record, folder: Path) -> None:
-    from bench.publish import plots
+    drawn = {
+        graph_path(section.suite, block): block
+        for section in sections.sections(record)
+        for block in section.blocks
+        if isinstance(block, Chart | Diagram)
+    }
+    if drawn:
+        from bench.publish import plots
 
-    for section in sections.sections(record):
-        for block in section.blocks:
-            if isinstance(block, Chart | Diagram):
-                write_atomically(folder / graph_path(section.suite, block), plots.png(block))
+        for name, png in zip(drawn, parallel.each(plots.png, [*drawn.values()]), strict=True):
+            write_atomically(folder / name, png)
 
 
 def write_report(record: Record, folder: Path) -> Path:

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bench.results.compare import Comparison, Entry, Pair, identity
+from bench.results.compare import Comparison, Pair, identity, judge
 from bench.results.record import Metric, Record
-from bench.results.tolerances import Side, side_of
+from bench.results.tolerances import SIDES, Side, side_of
 from bench.results.view import label
 
-# Of a suite's known metrics, how many must be confirmed for the suite to count as reproduced.
+# Of a suite's metrics, how many must be confirmed for the suite to count as reproduced.
 _CONFIRMED_SHARE = 0.5
 
 
@@ -78,21 +78,36 @@ def _cpu(record: Record) -> object:
     return cpu and cpu.model
 
 
-def _faults(comparison: Comparison, side: Side) -> list[str]:
-    def is_known(entry: Entry) -> bool:
-        return isinstance(entry, Metric) and entry.value is not None and side_of(entry) == side
+def _unconfirmed(comparison: Comparison, side: Side) -> dict[str, str]:
+    """A figure that is too vague to confirm even itself is not asked for."""
+    metrics = (each for each in comparison.first.metrics if side_of(each) == side)
+    sharp = {identity(each): each.suite for each in metrics if judge(each, each)[0] == "same"}
+    held = Counter(sharp.get(identity(p.first)) for p in comparison.pairs if p.verdict == "same")
+    return {
+        suite: f"only {held[suite]:,} of {suite}'s {count:,} could be confirmed"
+        for suite, count in Counter(sharp.values()).items()
+        if held[suite] < _CONFIRMED_SHARE * count
+    }
 
+
+def in_doubt(comparison: Comparison) -> list[str]:
+    """The suites that another look could clear."""
+    vague = (suite for side in SIDES for suite in _unconfirmed(comparison, side))
+    return sorted({*vague, *(pair.first.suite for pair in comparison.pairs if pair.deviates)})
+
+
+def _faults(comparison: Comparison, side: Side) -> list[str]:
     pairs = [pair for pair in comparison.pairs if pair.side == side]
     deviating = Counter(pair.first.suite for pair in pairs if pair.deviates)
-    confirmed = Counter(p.first.suite for p in pairs if p.verdict == "same" and is_known(p.first))
-    faults = [f"{count:,} of {suite}'s findings deviate" for suite, count in deviating.items()]
-    for suite, known in Counter(m.suite for m in comparison.first.metrics if is_known(m)).items():
+    faults = _unconfirmed(comparison, side)
+    faults |= {suite: f"{n:,} of {suite}'s findings deviate" for suite, n in deviating.items()}
+    for suite in {each.suite for each in comparison.first.metrics if side_of(each) == side}:
         before, now = (each.suites.get(suite) for each in (comparison.first, comparison.second))
         if now is None or (now.status != "ok" and before and now.status != before.status):
-            faults.append(f"{suite} {f'is {now.status}' if now else 'did not run'}")
-        elif confirmed[suite] < _CONFIRMED_SHARE * known and suite not in deviating:
-            faults.append(f"only {confirmed[suite]:,} of {suite}'s {known:,} could be confirmed")
-    return faults
+            faults[suite] = f"{suite} {f'is {now.status}' if now else 'did not run'}"
+    if not faults and not any(pair.verdict == "same" for pair in pairs):
+        return ["nothing could be confirmed"]
+    return list(faults.values())
 
 
 def reproduced(found: list[Judgement]) -> bool:

@@ -10,6 +10,7 @@ from typing import Literal
 from bench.results.record import Fact, Metric
 
 Side = Literal["GPU", "host"]
+SIDES: tuple[Side, ...] = ("GPU", "host")
 
 
 @dataclass(frozen=True)
