@@ -59,7 +59,7 @@ _FIGURES = {
     "spill_bytes": "Spilled",
     "occupancy": "Occupancy",
 }
-_LEVEL = 0.005  # another place in memory moves a ratio by about this much
+_LEVEL = 0.005  # a ratio moves by about this much between runs, more than its interval shows
 _N = Axis("Points of a signal, N", log=True)
 
 
