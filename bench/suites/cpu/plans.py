@@ -1,5 +1,6 @@
 """The kernels that time a form, and its figures from theirs."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -15,6 +16,12 @@ from bench.suites.cpu.kernel import Kernel
 Timings = Mapping[Kernel, Estimate]
 
 _WORTH_HELPING = 1.05
+# These wait for the shared cache, memory or the entropy source. Their time holds within a run, but
+# moves between runs with the page's place in the cache, the other cores' work and their clocks.
+_LEAVES_THE_CORE = re.compile(
+    "cl(flush|wb|zero|demote)|v?movnt(?!dqa)|movdir|v?maskmov(q|dqu)|rdrand|rdseed"
+)
+_BEYOND_THE_CORE = 1.5
 
 
 class Plan(NamedTuple):
@@ -62,6 +69,8 @@ class Plan(NamedTuple):
         found, latency = timings[best], self.latency(timings).value if best.chains else None
         if latency and (found.value or 0) * best.chains < latency * _WORTH_HELPING:
             low = 0.0  # it ran as fast as its few chains allow, so this is only an upper bound
+        if _LEAVES_THE_CORE.match(self.form.mnemonic):
+            low, high = round(low / _BEYOND_THE_CORE, 4), round(high * _BEYOND_THE_CORE, 4)
         return msgspec.structs.replace(
             found,
             low=low,

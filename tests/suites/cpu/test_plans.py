@@ -208,3 +208,16 @@ def test_a_stream_held_back_by_too_few_registers_is_only_an_upper_bound(planned,
     plan = planned[32]["add r8, r8"]
     timings = dict.fromkeys(plan.kernels(), known(1)) | {plan.streams[0]: known(stream)}
     assert plan.reciprocal_throughput(timings).bounds == (low, stream)
+
+
+@pytest.mark.parametrize(
+    ("name", "bounds"),
+    [
+        ("cldemote m8 {a}", (60, 135)),
+        ("movnti m64, r64 {a}", (60, 135)),
+        ("movntdqa xmm, m128 {a}", (90, 90)),
+    ],
+)
+def test_a_form_that_leaves_the_core_has_room_for_another_runs_memory(planned, name, bounds):
+    plan = planned[64][name]
+    assert plan.reciprocal_throughput({plan.streams[0]: known(90)}).bounds == bounds
