@@ -14,7 +14,10 @@ from bench.results.record import Record
 from bench.results.view import SuiteView, label
 
 # What a section may raise on a record that is valid, yet not as the suite writes it.
-_UNEXPECTED_CONTENT = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
+_UNEXPECTED_CONTENT = (
+    *(LookupError, TypeError, ValueError, ArithmeticError, AttributeError),
+    *(StopIteration, RuntimeError),  # a generator turns the first into the second
+)
 
 
 @dataclass(frozen=True)

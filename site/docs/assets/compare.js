@@ -2,7 +2,7 @@
 "use strict";
 
 (() => {
-  const page = document.getElementById("compare");
+  const page = document.querySelector(".generated #compare");
   if (!page) return;
   const { element, load, number, metricOf, metricCell, metricName, matcher, listing, headRow, remember, recall } = siliscope;
   const boxes = new Map([...page.querySelectorAll("[type=checkbox]")].map((box) => [box.value, box]));

@@ -2,7 +2,7 @@
 "use strict";
 
 (async () => {
-  const list = document.getElementById("forms");
+  const list = document.querySelector(".generated #forms");
   if (!list) return;
   const { element, load, number, matcher, listing, remember, recall } = siliscope;
   const SHOWN_AT_FIRST = 4;

@@ -2,7 +2,7 @@
 "use strict";
 
 (async () => {
-  if (!document.getElementById("run")) return;
+  if (!document.querySelector(".generated #run")) return;
   const { element, load, metricOf, metricCell, metricName, matcher, listing, headRow } = siliscope;
   const search = document.getElementById("metric-search");
   const list = document.getElementById("metric-list");
