@@ -1,6 +1,5 @@
 """The pages that span all runs: the front page, the comparison and the instruction explorer."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +7,6 @@ from typing import Any
 from bench.publish.site.runs import Listing
 from bench.results.fleet.formats import Report
 from bench.results.record import Device, Metric
-
-_SHOWN_OF_A_SUITE = 2
 
 
 @dataclass(frozen=True)
@@ -40,11 +37,10 @@ def _machines(title: str, runs: list[Listing], of_cpu: bool) -> Machines:
         or (run.subject.id == "cpu") == of_cpu
     ]
     suites = {label: metric.suite for *_, figures in rows for label, metric in figures.items()}
-    seen: Counter[str] = Counter()
     columns = []
-    for label, suite in suites.items():
-        seen[suite] += 1
-        columns.append(Column(label, suite, seen[suite] <= _SHOWN_OF_A_SUITE))
+    for suite in dict.fromkeys(suites.values()):
+        labels = [label for label in suites if suites[label] == suite]
+        columns += [Column(label, suite, label in (labels[0], labels[-1])) for label in labels]
     return Machines(title, columns, rows)
 
 

@@ -15,10 +15,10 @@ siliscope.drawChart = (() => {
   const textOf = (value, axis) => (typeof value === "string" ? value : quantity(value, axis.unit));
   const tickText = (value, axis) => (value && !bare(axis) ? quantity(value, axis.unit) : quantity(value, "1"));
 
-  function linearTicks(low, high, most) {
+  function linearTicks(low, high, most, binary = false) {
     const rough = (high - low) / most;
     const power = 10 ** Math.floor(Math.log10(rough));
-    const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+    const step = binary ? 2 ** Math.ceil(Math.log2(rough)) : power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
     const first = Math.ceil(low / step);
     return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => (first + index) * step);
   }
@@ -44,7 +44,7 @@ siliscope.drawChart = (() => {
     const pad = (high - low) * (horizontal ? 0.02 : 0.06) || Math.abs(high) / 2 || 1;
     [low, high] = [low === 0 && !axis.log && !horizontal ? 0 : low - pad, high + pad];
     const base = axis.unit === "B" || (horizontal && axis.unit === "1") ? 2 : 10;
-    const ticks = axis.log ? logTicks(Math.exp(low), Math.exp(high), most, base) : linearTicks(low, high, most);
+    const ticks = axis.log ? logTicks(Math.exp(low), Math.exp(high), most, base) : linearTicks(low, high, most, axis.unit === "B");
     return {
       at: (value) => (axis.log && value <= 0 ? 0 : (warp(value) - low) / (high - low)),
       ticks: ticks.map((tick) => [tick, tickText(tick, axis)]),
@@ -113,7 +113,7 @@ siliscope.drawChart = (() => {
 
   // The series as one group, and where each of its points came to lie.
   function plot(series, bars, frame) {
-    const { across, down, floor } = frame;
+    const { across, down } = frame;
     const width = bars.includes(series) ? Math.min((0.8 * frame.x.band * (frame.right - frame.left)) / bars.length, 48) : 0;
     const shift = width * (bars.indexOf(series) + 0.5 - bars.length / 2);
     const spots = series.points.map((point) => ({ x: across(point.x) + shift, y: down(point.y), point, series }));
@@ -124,7 +124,7 @@ siliscope.drawChart = (() => {
       line: () => path(spots.map(({ x, y }, index) => `${index ? "L" : "M"}${x} ${y}`), { "stroke-dasharray": series.dashes }),
       dots: (r = 3.5) => spots.map(({ x, y }) => element("circle", { cx: x, cy: y, r, ...fill })),
       crosses: () => path(spots.map(({ x, y }) => `M${x - 5} ${y - 5}l10 10m0 -10l-10 10`)),
-      bars: () => path(spots.map(({ x, y }) => `M${x - width / 2} ${floor}V${y}h${width}V${floor}z`), { ...fill, stroke: "none" }),
+      bars: () => path(spots.map(({ x, y }) => `M${x - width / 2} ${down(0)}V${y}h${width}V${down(0)}z`), { ...fill, stroke: "none" }),
     };
     const drawn = [(shapes[series.style] ?? shapes.line)(), series.style === "line" && spots.length < 40 ? shapes.dots(1.6) : null];
     const spans = path(whiskers.map(({ x, point }) => `M${x} ${down(point.low)}V${down(point.high)}`), { class: width ? "axis" : "span" });
