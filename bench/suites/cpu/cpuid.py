@@ -74,6 +74,7 @@ _STATE_NEEDED = {
     ("avx512",): 0xE6,
     ("amx",): 0x6_0000,
 }
+_LEAST_WIDTHS = {"Zen 4": 8, "Zen 5": 5}  # half of their width would pass for an older core's
 _CORE_KINDS = {
     "GenuineIntel": {0x20: "efficiency", 0x40: "performance"},
     "AuthenticAMD": {0: "performance", 1: "efficiency", 2: "low power"},
@@ -126,6 +127,11 @@ class Cpu:
             "model": f"0x{model:02X}",
             "stepping": f"0x{stepping:02X}",
         }
+
+    @property
+    def least_width(self) -> int:
+        """Nops a cycle that an unshared core reaches, and a core split between two does not."""
+        return _LEAST_WIDTHS.get(self.identity["codename"], 4 if "avx2" in self.features else 1)
 
     @property
     def core_kind(self) -> str | None:

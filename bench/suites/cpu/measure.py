@@ -22,7 +22,7 @@ from bench.suites.session import Session
 
 # The seconds count from the suite's start, so that a slower host keeps to them too.
 _FULL, _ESTIMATE, _QUICK = Effort(14, 23.0), Effort(8, 7.5), Effort(8, 3.5)
-_ONE_MNEMONIC_SHARE = 0.12
+_ONE_MNEMONIC_SHARE = 0.2
 _CROWDED_SHARE = 0.02
 _PLANNING = 0.15  # of the progress
 
@@ -37,7 +37,7 @@ def measure(session: Session, options: Options) -> None:
         forms = [form for form in forms if not (form.variant.memory or form.variant.mask)]
     planned = _plan(session, forms, options.dump)
     kernels = list(dict.fromkeys(kernel for plan in planned for kernel in plan.kernels()))
-    sampler = Sampler(kernels, Stopwatch, session.rng)
+    sampler = Sampler(kernels, Stopwatch, session.rng, cpu.least_width)
     sampler.run(
         _effort(session.quick, options, time.monotonic() - began),
         lambda share: session.progress(_PLANNING + (1 - _PLANNING) * share, "timing"),

@@ -62,7 +62,9 @@ class Sampler:
         kernels: Sequence[Kernel],
         watch_of: Callable[[list[Kernel]], Watch],
         rng: np.random.Generator,
+        least_width: int,
     ) -> None:
+        self._core_widths = _WIDTHS[least_width <= _WIDTHS]
         self._watch, self._rng = watch_of([CLOCK, SLOW_CLOCK, PROBE, *kernels]), rng
         self._counts = np.array([kernel.forms_per_turn for kernel in kernels])
         self._widths = np.array([kernel.width for kernel in kernels])
@@ -155,7 +157,7 @@ class Sampler:
     @property
     def was_alone(self) -> bool:
         """Whether the best probe so far can be that of an idle neighbour."""
-        shares = self.nops_per_cycle / _WIDTHS
+        shares = self.nops_per_cycle / self._core_widths
         return bool(np.any((shares > _OF_A_WIDTH[0]) & (shares < _OF_A_WIDTH[1])))
 
     @property

@@ -92,3 +92,7 @@ def test_a_core_that_is_not_allowed_is_refused(monkeypatch):
     monkeypatch.setattr(host, "allowed_cores", lambda: [0, 1, 2, 8, 10, 11])
     with pytest.raises(RequestError, match=r"Core 3 .* Choose from 0-2, 8, 10-11\."):
         pinning.require_allowed(3)
+
+
+def test_half_of_zen_4s_twelve_nops_a_cycle_is_not_taken_for_a_whole_core():
+    assert 6 < Cpu(vendor("AuthenticAMD") | {(1, 0): Leaf(0x00A10F11)}, 0).least_width <= 12

@@ -43,7 +43,7 @@ class Core:
 
 def sample(core, seconds=6):
     kernels = [Kernel(bytes(at + 1), 1, 96) for at in range(len(TRUTH))]
-    sampler = Sampler(kernels, core.load, np.random.default_rng(1))
+    sampler = Sampler(kernels, core.load, np.random.default_rng(1), least_width=4)
     sampler.run(Effort(12, seconds), lambda _: None, now=lambda: core.rounds * ROUND_SECONDS)
     return sampler
 
@@ -82,9 +82,10 @@ def test_without_clean_samples_the_interval_still_holds_the_truth():
     assert np.mean([e.low <= true <= e.high for e, true in zip(found, TRUTH, strict=True)]) > 0.95
 
 
-def test_a_core_that_is_never_alone_is_known_by_its_width():
+@pytest.mark.parametrize("slowdown", [1.08, 2])
+def test_a_core_that_is_never_alone_is_known_by_its_width(slowdown):
     core = Core()
-    core.cycles[2:] *= 1.08
+    core.cycles[2:] *= slowdown
     sampler = sample(core)
     assert sampler.crowded.all() and core.rounds * ROUND_SECONDS >= 6
     assert all(e.low <= true <= e.high for e, true in zip(sampler.estimates(), TRUTH, strict=True))
