@@ -63,8 +63,8 @@ def compare(library: Library, program: Path, problem: Problem, seconds: float) -
 
 def main(
     library: Annotated[list[str] | None, typer.Option()] = None,
-    seconds: float = 0.1,
-    pairs: int = 3,
+    seconds: float = 0.05,
+    pairs: int = 7,
 ) -> None:
     """On one thread. `seconds` is a process's; several `pairs` even out their luck with pages."""
     if hasattr(os, "sched_setaffinity"):

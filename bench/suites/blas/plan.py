@@ -70,7 +70,6 @@ _DEFAULT_SET = {
 _QUICK_SET = {
     "DAXPY": _Ladder((2**10,), on_gpu=(2**24,)),
     "DGEMM": _Ladder((32, 512), on_gpu=(4096,), cpu_energy=(512,), gpu_energy=(4096,)),
-    "NAIVE": _Ladder((32,)),
 }
 _LONGEST_CALL = 0.1  # seconds, in the default set with up to four libraries
 

@@ -71,6 +71,7 @@ def test_run_takes_the_same_tables(bench, tmp_path):
     assert "/lib/" not in text
 
 
+@pytest.mark.extended
 def test_run_refuses_a_problem_too_large_before_any_suite_starts(bench, tmp_path):
     (tmp_path / "a.toml").write_text(TOO_LARGE)
     done = bench("run", "--arch", "cpu", "--config", "a.toml")
