@@ -1,5 +1,6 @@
 """A cache's size, from the share of loads that miss at each working set."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,9 @@ from numpy.typing import NDArray
 
 from bench.results.estimate import Estimate
 from bench.suites.topology.analysis.misses import hit_limit, miss_share, misses_more
-from bench.suites.topology.sweeps import Sweep, by_keys
+from bench.suites.topology.sweeps import Sweep, Timings, by_keys
+
+_Limit = Callable[[list[Timings]], float]
 
 _ONSET = 0.06  # of the whole rise; one line of 32 that the program itself takes stays below it
 _LEAST_RISE = 0.05
@@ -51,13 +54,13 @@ class _Rise:
         return int(max(self.sizes[row] * (1 - self._at_most(self.shares[row])) for row in rows))
 
 
-def _rise(sweep: Sweep) -> _Rise | Estimate:
+def _rise(sweep: Sweep, limit_of: _Limit = hit_limit) -> _Rise | Estimate:
     """The rise in misses, or what can be said without one."""
     keyed = by_keys(sweep)
     if len(keyed) < 3:
         return Estimate.unknown("the sweep has fewer than three sizes")
     sizes, rows = np.array([size for (size,) in keyed]), list(keyed.values())
-    limit = hit_limit(rows)
+    limit = limit_of(rows)
     shares = np.array([miss_share(row, limit) for row in rows])
     # A step must last two rows. Noise adds misses and never takes any, so the floor is the signal.
     padded = np.concatenate([shares[:1], shares, shares[-2:-1]])
@@ -75,9 +78,9 @@ def _rise(sweep: Sweep) -> _Rise | Estimate:
     return _Rise(sizes, floor, shares, float(np.median([row.size for row in rows])))
 
 
-def capacity(sweep: Sweep) -> Estimate:
+def capacity(sweep: Sweep, limit_of: _Limit = hit_limit) -> Estimate:
     """The largest working set that still hits."""
-    rise = _rise(sweep)
+    rise = _rise(sweep, limit_of)
     if isinstance(rise, Estimate):
         return rise
     foot = onset = rise.last_under(_ONSET)

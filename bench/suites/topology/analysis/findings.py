@@ -13,7 +13,7 @@ from bench.results.record import Better, Fact, FactValue, Metric, Params, Source
 from bench.suites.topology.analysis import sharing
 from bench.suites.topology.analysis.capacity import capacity, hashed_capacity
 from bench.suites.topology.analysis.lines import fetch_granularity, line_size
-from bench.suites.topology.analysis.misses import hit_limit
+from bench.suites.topology.analysis.misses import hit_limit, translated_limit
 from bench.suites.topology.caches import FIRST_LEVEL_LOADS
 from bench.suites.topology.sweeps import Kind, Sweep, Sweeps, Timings, by_keys, pooled, split
 
@@ -120,7 +120,7 @@ def _curves(cache: str, own: dict[Kind, Sweep]) -> Iterator[Finding]:
     if Kind.TLB in own:
         for (size,), cycles in by_keys(own[Kind.TLB]).items():
             yield Finding("tlb_curve", {"bytes": size}, stats.mean(cycles), "cycles")
-        yield Finding("tlb_reach", {}, capacity(own[Kind.TLB]), "B")
+        yield Finding("tlb_reach", {}, capacity(own[Kind.TLB], translated_limit), "B")
     for shared, sweep in split(own.get(Kind.CARVE_OUT, [])).items():
         yield Finding("carved_size", {"cache": cache, "shared_bytes": shared}, capacity(sweep), "B")
 

@@ -18,6 +18,14 @@ def hit_limit(rows: Iterable[Timings]) -> float:
     return 1.3 * min(float(np.partition(row, row.size // 4)[row.size // 4]) for row in rows) + 6
 
 
+def translated_limit(rows: list[Timings]) -> float:
+    """The cycles above which a hit in L2 waited for its address, given rows in rising order.
+
+    That wait can be under a third of the hit, so the limit lies just over the slowest slices.
+    """
+    return 1.1 * float(np.quantile(np.concatenate(rows[:4]), 0.9)) + 6
+
+
 def miss_share(cycles: Timings, limit: float) -> float:
     return int(np.count_nonzero(cycles > limit)) / cycles.size
 
