@@ -39,7 +39,8 @@ _FOLLOWING_SOFTWARE = {
 
 def side_of(entry: Metric | Fact) -> Side:
     """Transfers depend on the host's memory and slot more than on the card."""
-    return "host" if entry.device == "cpu" or entry.suite == "pcie" else "GPU"
+    crosses_the_link = entry.suite == "pcie" and entry.params.get("direction") != "dev2dev"
+    return "host" if entry.device == "cpu" or crosses_the_link else "GPU"
 
 
 def follows_software(metric: Metric) -> bool:

@@ -12,14 +12,17 @@ class SuiteView:
     def __init__(self, record: Record, suite: str) -> None:
         self.record = record
         self.suite = suite
+        self.every_metric = [metric for metric in record.metrics if metric.suite == suite]
         self._metrics: dict[str, list[Metric]] = defaultdict(list)
-        for metric in record.metrics:
-            if metric.suite == suite:
-                self._metrics[metric.name].append(metric)
+        for metric in self.every_metric:
+            self._metrics[metric.name].append(metric)
         self._facts = [fact for fact in record.facts if fact.suite == suite]
 
     def metrics(self, name: str, /, **params: Scalar) -> list[Metric]:
-        return [each for each in self._metrics[name] if params.items() <= each.params.items()]
+        found = list(self._metrics[name])
+        for param, value in params.items():
+            found = [each for each in found if each.params.get(param) == value]
+        return found
 
     def metric(self, name: str, /, **params: Scalar) -> Metric | None:
         """Of the metrics that match, the one with the fewest other params."""

@@ -25,6 +25,7 @@ class Section:
     suite: str
     title: str
     blocks: list[Block]
+    headlines: list[Headline]
 
 
 def _module(suite: str) -> ModuleType | None:
@@ -35,21 +36,21 @@ def _module(suite: str) -> ModuleType | None:
 
 def sections(record: Record) -> Iterator[Section]:
     for suite in record.suites:
-        module = _module(suite)
-        yield Section(suite, module.TITLE if module else suite, _blocks(record, suite, module))
+        module, view = _module(suite), SuiteView(record, suite)
+        title = module.TITLE if module else suite
+        yield Section(suite, title, _blocks(view, module), _headlines(view, module))
 
 
-def _blocks(record: Record, suite: str, module: ModuleType | None) -> list[Block]:
-    metrics = [metric for metric in record.metrics if metric.suite == suite]
-    if not metrics:
+def _blocks(view: SuiteView, module: ModuleType | None) -> list[Block]:
+    if not view.every_metric:
         return []
-    plain = Table(["Metric", "Value"], [[label(metric), metric] for metric in metrics])
-    if module is None:
-        return [plain]
-    try:
-        return list(filter(_has_content, module.blocks(SuiteView(record, suite))))
-    except _UNEXPECTED_CONTENT:
-        return [Paragraph("These metrics do not have this suite's usual form."), plain]
+    notice: list[Block] = []
+    if module:
+        try:
+            return list(filter(_has_content, module.blocks(view)))
+        except _UNEXPECTED_CONTENT:
+            notice.append(Paragraph("These metrics do not have this suite's usual form."))
+    return [*notice, Table(["Metric", "Value"], [[label(m), m] for m in view.every_metric])]
 
 
 def _has_content(block: Block) -> bool:
@@ -58,12 +59,14 @@ def _has_content(block: Block) -> bool:
     return bool(block.rows) if isinstance(block, Table) else True
 
 
+def _headlines(view: SuiteView, module: ModuleType | None) -> list[Headline]:
+    try:
+        found = module.headlines(view) if module else ()
+        return [each for each in found if each.metric.value is not None]
+    except _UNEXPECTED_CONTENT:
+        return []
+
+
 def headlines(record: Record) -> list[Headline]:
-    found: list[Headline] = []
-    for suite in record.suites:
-        if module := _module(suite):
-            try:
-                found += module.headlines(SuiteView(record, suite))
-            except _UNEXPECTED_CONTENT:
-                continue
-    return [each for each in found if each.metric.value is not None]
+    views = (SuiteView(record, suite) for suite in record.suites)
+    return [each for view in views for each in _headlines(view, _module(view.suite))]

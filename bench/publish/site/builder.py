@@ -80,6 +80,8 @@ def _stage(results: Path, staged: Path) -> None:
 
     standing = [run for run in listed if run.id not in corrections]
     corrected = [run for run in listed if run.id in corrections]
+    for run in indexes.explorable(standing):
+        runs.stage_instructions(folders[run.id], docs / "runs" / run.id)
     for name, template, title, values in indexes.pages(standing, corrected, fleets):
         prose = (docs / name).read_text(encoding="utf-8")
         (docs / name).write_text(rendering.page(template, title, prose, **values), encoding="utf-8")

@@ -44,7 +44,7 @@ def _machines(title: str, runs: list[Listing], of_cpu: bool) -> Machines:
     return Machines(title, columns, rows)
 
 
-def _explorable(runs: list[Listing]) -> list[Listing]:
+def explorable(runs: list[Listing]) -> list[Listing]:
     """For each model of CPU, the run that has the most forms."""
     by_worth = sorted((run for run in runs if run.forms), key=lambda run: (run.forms, run.started))
     return sorted({run.cpu.model: run for run in by_worth}.values(), key=lambda run: run.id)
@@ -58,4 +58,4 @@ def pages(
     front = {"tables": tables, "corrected": corrected, "fleets": fleets}
     yield "index.md", "front.html", "Results", front
     yield "compare.md", "compare.html", "Compare", {"runs": standing + corrected}
-    yield "instructions.md", "explorer.html", "Instructions", {"runs": _explorable(standing)}
+    yield "instructions.md", "explorer.html", "Instructions", {"runs": explorable(standing)}

@@ -27,8 +27,8 @@ class Listing:
 
 def stage(source: Path, target: Path, corrected_by: str | None) -> Listing:
     record = catalogue.load(source)
-    parts, headlines = list(sections.sections(record)), sections.headlines(record)
-    instructions = data.instructions(record)
+    parts = list(sections.sections(record))
+    headlines = [each for part in parts for each in part.headlines]
     files = catalogue.data_files(source)
     target.mkdir(parents=True)
     for name, content in {
@@ -36,7 +36,6 @@ def stage(source: Path, target: Path, corrected_by: str | None) -> Listing:
         "metrics.csv": citation.metrics_csv(record).encode(),
         "metrics.js": data.script(data.metrics(record)),
         "overview.js": data.script(data.overview(parts, headlines)),
-        "instructions.js": data.script(instructions),
         "index.md": _page(record, parts, headlines, bool(files), corrected_by).encode(),
     }.items():
         (target / name).write_bytes(content)
@@ -45,8 +44,15 @@ def stage(source: Path, target: Path, corrected_by: str | None) -> Listing:
             for name, content in files.items():
                 archive.writestr(zipfile.ZipInfo(name), content)
     cpu = record.device("cpu") or Device(id="cpu")
-    quick, forms = record.config.quick, len(instructions)
+    quick, forms = (
+        record.config.quick,
+        sum(m.name == "reciprocal_throughput" for m in record.metrics),
+    )
     return Listing(record.id, record.started, record.subject, cpu, quick, headlines, forms)
+
+
+def stage_instructions(source: Path, target: Path) -> None:
+    (target / "instructions.js").write_bytes(data.script(data.instructions(store.load(source))))
 
 
 def _page(

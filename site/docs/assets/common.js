@@ -15,7 +15,7 @@ const siliscope = (() => {
     s: SMALL,
     J: SMALL,
   };
-  const MOST_ROWS = 100;
+  const MOST_ROWS = 60;
   const requests = new Map();
 
   function element(tag, attributes = {}, ...children) {
