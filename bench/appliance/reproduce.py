@@ -19,7 +19,7 @@ from bench.results.compare import Comparison, compare
 from bench.results.record import Record
 from bench.results.sources import Source
 
-_SECOND_LOOKS = 2
+_SECOND_LOOKS = 3
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bench.results.record import Fact, Key, Metric, Record, key_of
-from bench.results.tolerances import Side, follows_software, side_of, tolerance_of
+from bench.results.tolerances import Side, follows_software, neighbours_share, side_of, tolerance_of
 
 Verdict = Literal["same", "better", "worse", "different", "inconclusive"]
 VERDICTS: tuple[Verdict, ...] = ("same", "better", "worse", "different", "inconclusive")
@@ -51,6 +51,10 @@ class Comparison:
     only_second: list[Entry]
     incomparable: dict[str, str]
 
+    @property
+    def in_guest(self) -> bool:
+        return self.first.environment.is_guest or self.second.environment.is_guest
+
     def counts(self, side: Side) -> Counter[Verdict]:
         return Counter(pair.verdict for pair in self.pairs if pair.side == side)
 
@@ -71,8 +75,9 @@ def compare(
     """`incomparable` gives, for a suite, the reason why its measured figures cannot be judged."""
     reasons = _changed_methods(first, second) | (incomparable or {})
     ones, others = _judged(first), _judged(second)
+    in_guest = first.environment.is_guest or second.environment.is_guest
     pairs = [
-        _pair(entry, others[key], reasons.get(entry.suite))
+        _pair(entry, others[key], reasons.get(entry.suite), in_guest)
         for key, entry in ones.items()
         if key in others
     ]
@@ -99,15 +104,15 @@ def _changed_methods(first: Record, second: Record) -> dict[str, str]:
     }
 
 
-def _pair(first: Entry, second: Entry, incomparable: str | None) -> Pair:
+def _pair(first: Entry, second: Entry, incomparable: str | None, in_guest: bool) -> Pair:
     if isinstance(first, Fact) or isinstance(second, Fact):
         return Pair(first, second, "same" if first.value == second.value else "different")
     if incomparable and first.source != "api":
         return Pair(first, second, "inconclusive", incomparable)
-    return Pair(first, second, *judge(first, second))
+    return Pair(first, second, *judge(first, second, in_guest))
 
 
-def judge(first: Metric, second: Metric) -> tuple[Verdict, str]:
+def judge(first: Metric, second: Metric, in_guest: bool = False) -> tuple[Verdict, str]:
     """A difference counts only where the intervals lie further apart than the tolerance."""
     if first.unit != second.unit:
         return "inconclusive", f"one is in {first.unit}, the other in {second.unit}"
@@ -116,9 +121,13 @@ def judge(first: Metric, second: Metric) -> tuple[Verdict, str]:
     if follows_software(first) and first.value != second.value:
         return "inconclusive", "it follows the driver or the compiler"
     tolerance = tolerance_of(second if first.kind == "exact" else first)
-    allowed = max(tolerance.share * min(abs(first.value), abs(second.value)), tolerance.floor)
+    smaller = min(abs(first.value), abs(second.value))
+    allowed = max(tolerance.share * smaller, tolerance.floor)
     (first_low, first_high), (second_low, second_high) = first.bounds, second.bounds
-    if max(second_low - first_high, first_low - second_high) > allowed:
+    gap = max(second_low - first_high, first_low - second_high) - _unrest(first) - _unrest(second)
+    if gap > allowed:
+        if in_guest and gap <= neighbours_share(first) * smaller:
+            return "inconclusive", "a virtual machine's neighbours can move it this far"
         return _direction(first, second), ""
     close = abs(second.value - first.value) <= allowed
     if "lower_bound" in (first.kind, second.kind):
@@ -127,6 +136,12 @@ def judge(first: Metric, second: Metric) -> tuple[Verdict, str]:
     if close and widest <= 2 * _WIDEST_INTERVAL * allowed:
         return "same", ""
     return "inconclusive", "the intervals are too wide to tell"
+
+
+def _unrest(metric: Metric) -> float:
+    """A figure that is unsteady within a run moves as much again between runs."""
+    low, high = metric.bounds
+    return (high - low) / 2 if metric.kind == "estimate" else 0
 
 
 def _direction(first: Metric, second: Metric) -> Verdict:

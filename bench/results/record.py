@@ -101,6 +101,10 @@ class Environment(Struct, kw_only=True):
     governor: str | None = None
     other_load: float | None = None
 
+    @property
+    def is_guest(self) -> bool:
+        return "virtual machine" in (self.virtualisation or "")
+
 
 class Conditions(Struct, kw_only=True, omit_defaults=True):
     """What the GPU went through while a suite ran. Clocks are the lowest and highest seen."""

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bench.results.compare import Comparison, Pair, identity, judge
+from bench.results.compare import Comparison, Entry, Pair, identity, judge
 from bench.results.record import Metric, Record
-from bench.results.tolerances import SIDES, Side, side_of
+from bench.results.tolerances import SIDES, Side, neighbours_share, side_of
 from bench.results.view import label
 
 # Of a suite's metrics, how many must be confirmed for the suite to count as reproduced.
@@ -63,7 +63,11 @@ def judgements(comparison: Comparison, headlines: Sequence[Metric] = ()) -> list
 
 def _missing(comparison: Comparison, side: Side, headlines: Sequence[Metric]) -> list[str]:
     """A headline, or most metrics of a name, that the rerun has no value for."""
-    again = {identity(p.first) for p in comparison.pairs if p.second.value is not None}
+    again = {
+        identity(pair.first)
+        for pair in comparison.pairs
+        if pair.second.value is not None or not _is_sharp(pair.first, comparison)
+    }
     known = [m for m in comparison.first.metrics if m.value is not None and side_of(m) == side]
     gone = [metric for metric in known if identity(metric) not in again]
     totals = Counter((metric.suite, metric.name) for metric in known)
@@ -78,10 +82,16 @@ def _cpu(record: Record) -> object:
     return cpu and cpu.model
 
 
+def _is_sharp(entry: Entry, comparison: Comparison) -> bool:
+    """Whether a sound rerun can be expected to confirm it."""
+    if not isinstance(entry, Metric) or (comparison.in_guest and neighbours_share(entry)):
+        return False
+    return judge(entry, entry)[0] == "same"
+
+
 def _unconfirmed(comparison: Comparison, side: Side) -> dict[str, str]:
-    """A figure that is too vague to confirm even itself is not asked for."""
     metrics = (each for each in comparison.first.metrics if side_of(each) == side)
-    sharp = {identity(each): each.suite for each in metrics if judge(each, each)[0] == "same"}
+    sharp = {identity(each): each.suite for each in metrics if _is_sharp(each, comparison)}
     held = Counter(sharp.get(identity(p.first)) for p in comparison.pairs if p.verdict == "same")
     return {
         suite: f"only {held[suite]:,} of {suite}'s {count:,} could be confirmed"

@@ -47,6 +47,17 @@ def follows_software(metric: Metric) -> bool:
     return (metric.suite, metric.name) in _FOLLOWING_SOFTWARE
 
 
+def neighbours_share(metric: Metric) -> float:
+    """How far the other guests of a virtual machine's host, which it cannot see, move a metric.
+
+    They share its cores, caches and memory. Chains of dependent loads or instructions feel little.
+    """
+    chained = metric.suite == "cpu" or (metric.suite == "topology" and metric.unit != "B/s")
+    if side_of(metric) == "GPU" or metric.kind == "exact" or chained:
+        return 0.0
+    return 1.2 if metric.device == "cpu" else 0.6
+
+
 def tolerance_of(metric: Metric) -> Tolerance:
     if metric.kind == "exact":
         is_memory = (metric.name, metric.params.get("cache")) == ("size", "main")

@@ -117,3 +117,12 @@ def test_another_driver_is_no_fault_of_the_card(name, params, verdict):
 def test_there_is_no_ratio_across_units():
     (pair,) = compare(make_record([make_metric()]), make_record([make_metric(unit="s")])).pairs
     assert pair.ratio is None
+
+
+@pytest.mark.parametrize(
+    ("suite", "value", "verdict"),
+    [("blas", 60, "inconclusive"), ("blas", 30, "worse"), ("cpu", 70, "worse")],
+)
+def test_a_guests_neighbours_excuse_a_slower_rate_but_no_slower_chain(suite, value, verdict):
+    one, other = (make_metric(value=each, suite=suite, device="cpu") for each in (100, value))
+    assert (judge(one, other)[0], judge(one, other, in_guest=True)[0]) == ("worse", verdict)

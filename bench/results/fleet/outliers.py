@@ -13,7 +13,7 @@ from bench.results.fleet import causes
 from bench.results.fleet.formats import Group, Outlier
 from bench.results.fleet.table import Table, with_link
 from bench.results.record import Device, Record
-from bench.results.tolerances import follows_software, tolerance_of
+from bench.results.tolerances import follows_software, neighbours_share, tolerance_of
 
 _FEWEST_PEERS = 3  # of two that differ, neither is the odd one
 _SIGMAS = 6  # normal noise reaches this once in a billion figures
@@ -113,6 +113,9 @@ def against_published(peers: Peers, published: Record) -> Iterator[Outlier]:
         if column is not None and metric.suite in same_method and metric.kind != "lower_bound":
             usual[column] = np.nan if metric.value is None else metric.value
             margin[column] = (metric.bounds[1] - metric.bounds[0]) / 2
+            if published.environment.is_guest:
+                share = neighbours_share(metric)
+                margin[column] += usual[column] * share / (1 + share)
     environment = with_link(published.environment, published.metrics)
     baseline = causes.Baseline([(environment, published.suites)])
     return _deviating(peers, usual[peers.columns], margin[peers.columns], baseline, published.id)
