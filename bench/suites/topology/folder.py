@@ -23,18 +23,19 @@ def write(
     from bench.publish import plots
     from bench.publish import report as reports
 
-    parts = []
-    for packed in outcome.raw.values():
-        if (experiment := rawfiles.experiment_in(packed.name)) is None:
-            if raw:
-                write_atomically(folder / packed.name, packed.content)
-            continue
-        stem = rawfiles.file_stem(folder.name, *experiment)
-        content = rawfiles.unpack(packed.content, packed.name)
+    sweeps = {}
+    for packed in outcome.raw.values():  # before any drawing, which takes seconds
+        name, content = packed.name, packed.content
+        if experiment := rawfiles.experiment_in(name):
+            stem = rawfiles.file_stem(folder.name, *experiment)
+            name, content = f"{stem}.txt", rawfiles.unpack(content, name)
+            sweeps[stem] = experiment[1], content
         if raw:
-            write_atomically(folder / f"{stem}.txt", content)
-        sweep = rawfiles.decode(content, experiment[1], stem) if graphs or report else []
-        if drawn := chart(stem, experiment[1], sweep):
+            write_atomically(folder / name, content)
+    parts = []
+    for stem, (kind, content) in sweeps.items():
+        sweep = rawfiles.decode(content, kind, stem) if graphs or report else []
+        if drawn := chart(stem, kind, sweep):
             write_atomically(folder / f"{stem}.png", plots.png(drawn))
             parts.append(f"![{escape(stem)}]({quote(stem)}.png)")
         if raw:
