@@ -75,8 +75,9 @@ uint lap(__global const uint* words, Chain chain, uint first) {
 // One work-group. All its items first make `laps` laps, which leaves the caches as a chase would;
 // then one item follows the chain. `chasers` is 1: were that known to the compiler, it could move
 // the loads to an AMD card's scalar cache.
-__kernel void chase(__global const uint* words, CHAIN_ARGUMENTS, uint laps, uint first, uint steps,
-                    uint chasers, __global uint* faults) {
+__kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
+void chase(__global const uint* words, CHAIN_ARGUMENTS, uint laps, uint first, uint steps,
+           uint chasers, __global uint* faults) {
     const Chain chain = {origin, cells, spacing, scattered, salt};
     const uint count = nodes(chain), item = get_local_id(0);
     uint sum = 0;

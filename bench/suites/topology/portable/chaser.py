@@ -17,7 +17,7 @@ from bench.results.units import MIB
 from bench.suites.topology.portable.memory import HUGE_PAGE
 from bench.suites.topology.portable.samples import Chain
 
-CHASE = Program("topology/portable/chase.cl")
+SOURCE = "topology/portable/chase.cl"
 _CELL = 128
 _UNROLLED = 8
 _NEAR_CACHES = 64 * MIB
@@ -28,17 +28,16 @@ _CPU_SECONDS, _GPU_SECONDS = 3e-4, 1e-3
 class Chaser:
     def __init__(self, opencl: OpenCl, buffer: Any, rng: np.random.Generator) -> None:
         self._opencl, self._buffer, self._rng = opencl, buffer, rng
-        self._link = opencl.kernel(CHASE, "link_chain")
-        self._chase = opencl.kernel(CHASE, "chase")
+        # The widest group: NVIDIA's driver takes a part of L1 for each that could be resident.
+        self._items = 1 if opencl.is_cpu else min(opencl.device.max_work_group_size, 1024)
+        program = Program.of(SOURCE, ITEMS=self._items)
+        self._link = opencl.kernel(program, "link_chain")
+        self._chase = opencl.kernel(program, "chase")
         self._link.set_scalar_arg_dtypes([None, *[np.uint32] * 7])
         self._chase.set_scalar_arg_dtypes([None, *[np.uint32] * 9, None])
         cl = opencl.cl
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         self._faults = cl.Buffer(opencl.context, flags, hostbuf=np.zeros(2, np.uint32))
-        widest = self._chase.get_work_group_info(
-            cl.kernel_work_group_info.WORK_GROUP_SIZE, opencl.device
-        )
-        self._items = 1 if opencl.is_cpu else min(widest, 1024)
         self._latencies: dict[Chain, float] = {}
         self._latest, self._idle = 1e-7, inf
 

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 from bench.devices import host
+from bench.devices.compiler import Program
 from bench.errors import MeasurementError, NotApplicable, RequestError
 from bench.results.units import GIB, KIB, MIB
 from bench.suites.topology.portable import memory
-from bench.suites.topology.portable.chaser import CHASE, Chaser
+from bench.suites.topology.portable.chaser import SOURCE, Chaser
 from bench.suites.topology.portable.measure import checks, measure
 from bench.suites.topology.portable.samples import Chain
 from bench.suites.topology.portable.streams import Streams
@@ -47,7 +48,7 @@ def test_a_chain_is_one_shuffled_cycle_with_a_node_in_every_spacing(session, buf
     opencl, nodes = session.opencl, chain.span // chain.spacing
     opencl.cl.enqueue_copy(opencl.queue, buffer, np.full(buffer.size // 4, 2**32 - 1, np.uint32))
     layout = (0, chain.span // max(chain.spacing, 128), chain.spacing, chain.scattered, 7, 0, nodes)
-    link = opencl.kernel(CHASE, "link_chain")
+    link = opencl.kernel(Program.of(SOURCE, ITEMS=1), "link_chain")
     link(opencl.queue, (1,), (1,), buffer, *map(np.uint32, layout))
     words = contents(opencl, buffer)
     visited = [np.flatnonzero(words < 2**32 - 1)[0]]
@@ -97,6 +98,14 @@ def test_the_shapes_for_a_gpu_are_right_and_stay_within_a_small_l1(session, buff
     assert small.shape.endswith(f"of 64 over {8 * KIB} B")
     assert small.is_right()
     assert next(streams.in_main("write")).is_right()
+
+
+@pytest.mark.extended
+def test_a_chase_in_a_gpus_wide_group_ends_at_the_right_node(session, buffer):
+    as_gpu = copy.copy(session.opencl)
+    as_gpu.is_cpu = False
+    chaser = Chaser(as_gpu, buffer, session.rng)
+    assert any(chaser(Chain(span, 64)) > 0 for span in (64 * KIB, 8 * MIB) for _ in range(5))
 
 
 def test_the_doctor_passes(session):
