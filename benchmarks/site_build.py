@@ -30,7 +30,7 @@ def add_copies(results: Path, numbers: range) -> None:
     for number, source in zip(numbers, itertools.cycle(catalogue.folders().values())):
         record = store.load(source)
         record.id, record.supersedes = f"copy-{number}", None
-        record.environment.devices[-1].name = f"CPU {number % CPUS}"
+        record.environment.devices[-1].name = f"CPU {number // 20}"
         store.save(record, shutil.copytree(source, results / record.id))
 
 
@@ -38,7 +38,7 @@ def search_times(site: Path) -> list[float]:
     with browser_on(site) as (browser, address):
         page = browser.new_page()
         page.goto(f"{address}instructions.html")
-        for box in page.get_by_role("checkbox").all():
+        for box in page.locator("#explorer [type=checkbox]").all()[:CPUS]:
             box.check()
         page.locator("#forms th[colspan]").nth(CPUS - 1).wait_for()
         queries = ("vpermd ymm", "add r64, m64", "div")

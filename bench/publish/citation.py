@@ -1,6 +1,7 @@
 """A run as a BibTeX entry and as CSV."""
 
 import csv
+import functools
 import io
 import re
 
@@ -29,6 +30,7 @@ def _tex(text: str) -> str:
     return re.sub(r"[\\~^{}@&%$#_]", lambda found: _TEX.get(found[0], "\\" + found[0]), line)
 
 
+@functools.lru_cache(256)
 def _inert(text: str | None) -> str | None:
     """A spreadsheet runs a cell that begins like a formula."""
     return f"'{text}" if text and text.lstrip().startswith(("=", "+", "-", "@")) else text
@@ -40,10 +42,19 @@ def metrics_csv(record: Record) -> str:
     writer.writerow(_COLUMNS.split(","))
     writer.writerows(
         (
-            *(m.suite, m.name, m.device),
+            m.suite,
+            m.name,
+            m.device,
             _inert(" | ".join([f"{name}={value}" for name, value in m.params.items()])),
-            *(m.kind, m.value, m.low, m.high, m.unit),
-            *(_inert(m.statistic), m.samples, m.source, _inert(m.reason)),
+            m.kind,
+            m.value,
+            m.low,
+            m.high,
+            m.unit,
+            _inert(m.statistic),
+            m.samples,
+            m.source,
+            _inert(m.reason),
         )
         for m in record.metrics
     )

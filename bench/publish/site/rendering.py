@@ -2,6 +2,7 @@
 
 import json
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import escape
@@ -17,7 +18,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {
-    "address": address,
+    "fragment": lambda metric: quote(address(metric), safe="/=,"),
     "kind": lambda block: type(block).__name__,
     "figure": lambda metric: units.describe(metric, metric.unit, interval=False),
     "interval": lambda metric: metric.reason or units.span_of(metric, metric.unit),
