@@ -6,6 +6,7 @@ import msgspec
 
 from bench.publish.blocks import Chart, Headline
 from bench.publish.sections import Section
+from bench.results import units
 from bench.results.record import Metric, Record
 from bench.results.view import SuiteView
 
@@ -43,6 +44,15 @@ def overview(sections: list[Section], headlines: list[Headline]) -> dict[str, An
     }
 
 
+def _rounded(metric: Metric) -> str | None:
+    """The explorer has no room for intervals, so a wide one becomes a sign."""
+    if metric.value is None:
+        return None
+    low, high = metric.bounds
+    rough = (high - low) / 2 > max(0.1 * metric.value, 0.05)
+    return "≈" * rough + units.number(round(metric.value, 2), 3)
+
+
 def instructions(record: Record) -> list[list[Any]]:
     """A row for each form: its spelling, extension, mode, latency and reciprocal throughput."""
     view = SuiteView(record, "cpu")
@@ -58,5 +68,5 @@ def instructions(record: Record) -> list[list[Any]]:
             if form := str(metric.params.get("inst", "")):
                 narrow = metric.params.get("mode") == 32
                 blank = [form, extensions.get(form, ""), 32 if narrow else 64, None, None]
-                rows.setdefault((form, narrow), blank)[column] = metric.value
+                rows.setdefault((form, narrow), blank)[column] = _rounded(metric)
     return list(rows.values())

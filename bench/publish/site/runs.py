@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from bench.publish import citation, context, sections
 from bench.publish.blocks import Headline
 from bench.publish.site import data, rendering
@@ -43,12 +45,21 @@ def stage(source: Path, target: Path, corrected_by: str | None) -> Listing:
         with zipfile.ZipFile(target / "raw.zip", "w") as archive:
             for name, content in files.items():
                 archive.writestr(zipfile.ZipInfo(name), content)
-    cpu = record.device("cpu") or Device(id="cpu")
+    cpu = _told_apart(record)
     quick, forms = (
         record.config.quick,
         sum(m.name == "reciprocal_throughput" for m in record.metrics),
     )
     return Listing(record.id, record.started, record.subject, cpu, quick, headlines, forms)
+
+
+def _told_apart(record: Record) -> Device:
+    """Its CPU. In a virtual machine, several generations go by one name."""
+    cpu = record.device("cpu") or Device(id="cpu")
+    codenames = (f.value for f in record.facts if (f.suite, f.name) == ("cpu", "codename"))
+    number = cpu.details.get("model")
+    kind = next(codenames, number and f"model {number}")
+    return replace(cpu, name=f"{cpu.name}, {kind}") if kind else cpu
 
 
 def stage_instructions(source: Path, target: Path) -> None:

@@ -4,7 +4,7 @@
 (async () => {
   const list = document.querySelector(".generated #forms");
   if (!list) return;
-  const { element, load, number, matcher, listing, remember, recall } = siliscope;
+  const { element, load, matcher, listing, remember, recall } = siliscope;
   const SHOWN_AT_FIRST = 4;
   const FIGURES = [["latency", "Latency"], ["reciprocal_throughput", "1/Throughput"]];
   const boxes = [...document.querySelectorAll("#explorer [type=checkbox]")];
@@ -15,7 +15,7 @@
     return FIGURES.map(([name], index) => {
       if (!figures) return element("td");
       const address = `cpu/${name}/cpu/inst=${form.name.replaceAll(" ", "_")}${form.mode === 32 ? "/mode=32" : ""}`;
-      const text = figures[index] === null ? "–" : number(Math.round(figures[index] * 100) / 100, 3);
+      const text = figures[index] ?? "–";
       return element("td", {}, element("a", { class: "metric", href: `runs/${cpu.value}/index.html#${encodeURI(address)}` }, text));
     });
   }

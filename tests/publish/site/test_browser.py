@@ -147,7 +147,7 @@ def test_the_explorer_searches_filters_and_sets_cpus_side_by_side(page):
     first.locator("a").first.wait_for()
     assert page.locator("#forms th[colspan]").count() > 1
     row = page.locator("#forms tr", has=page.get_by_text("imul r64, r64", exact=True))
-    assert float(row.locator("a").first.inner_text()) == pytest.approx(3, abs=0.1)
+    assert float(row.locator("a").first.inner_text().lstrip("≈")) == pytest.approx(3, abs=0.1)
     page.get_by_label("Search the forms").fill("")
     page.get_by_label("Extension").select_option("AVX2")
     page.reload()

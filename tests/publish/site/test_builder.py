@@ -5,9 +5,10 @@ import pytest
 
 from bench.errors import RequestError
 from bench.publish import citation, report
-from bench.publish.site import builder, runs
+from bench.publish.site import builder, data, runs
 from bench.results import store
 from tests.publish.site.hostile import TEXT, hostile_record
+from tests.records import make_metric, make_record
 
 
 @pytest.mark.parametrize("out", ["mine", "mine/notes.txt", "."])
@@ -32,3 +33,10 @@ def test_a_strangers_text_stays_text_in_the_page_the_report_the_csv_and_the_bibt
     assert (rows[0]["params"], rows[1]["reason"]) == (f"'{TEXT}={TEXT}", f"'{TEXT}")
     entry = citation.bibtex(record)
     assert (entry.count("{") == entry.count("}"), r"\input" in entry) == (True, False)
+
+
+def test_the_explorer_marks_a_figure_whose_interval_is_wide():
+    fields = {"suite": "cpu", "device": "cpu", "unit": "cycles", "params": {"inst": "add"}}
+    sharp = make_metric("latency", 1.004, **fields)
+    rough = make_metric("reciprocal_throughput", 0.5, spread=0.4, **fields)
+    assert data.instructions(make_record([sharp, rough])) == [["add", "", 64, "1", "≈0.5"]]
