@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,9 @@ from bench.errors import RequestError
 from tests.project import Project
 
 ROOT = Path(__file__).parent.parent
+
+# A shell's & leaves SIGINT ignored, for the programs that the tests interrupt too.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

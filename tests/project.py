@@ -59,7 +59,7 @@ class Project:
         return finish(self.start(*arguments, module=module))
 
 
-def finish(process, timeout=600):
+def finish(process, timeout=300):
     try:
         out, err = process.communicate(timeout=timeout)
     finally:
