@@ -71,9 +71,11 @@ def wait(command: list[str], variables: dict[str, str]) -> tuple[int, str]:
     with subprocess.Popen(
         command, env=variables, stdout=subprocess.PIPE, text=True, start_new_session=True
     ) as child:
+        patience = None
         while child.returncode is None:
             try:
-                child.wait()  # all that it prints is a path, which the pipe can hold
-            except KeyboardInterrupt:
+                child.wait(patience)  # all that it prints is a path, which the pipe can hold
+            except (KeyboardInterrupt, subprocess.TimeoutExpired):
                 child.send_signal(signal.SIGTERM)
+                patience = 10  # and then again, because Python can drop an interrupt
         return (child.returncode if child.returncode >= 0 else 3), child.communicate()[0]

@@ -19,7 +19,7 @@ RUN = ("run", "--native", "--arch=cpu", "--suites=first", "--out=runs/original")
 def test_a_run_of_an_older_commit_is_reproduced_with_that_commits_code(project):
     project.commit()
     assert project.invoke(*RUN).returncode == 0
-    project.edit("bench/suites/first/suite.py", "SPEED = 100", "SPEED = 50")
+    project.edit("bench/suites/first/suite.py", "SPEED = 100", "SPEED = 10")
     project.commit()
 
     done = project.invoke("reproduce", "runs/original", "--native", "--out=runs/then")
@@ -38,7 +38,7 @@ def test_a_run_of_an_older_commit_is_reproduced_with_that_commits_code(project):
 def test_an_archive_is_reproduced_offline_once_its_code_is_agreed_to(project):
     assert project.invoke(*RUN).returncode == 0
     assert project.invoke("archive", "runs/original", "--out=run.zip").returncode == 0
-    project.edit("bench/suites/first/suite.py", "SPEED = 100", "SPEED = 50")
+    project.edit("bench/suites/first/suite.py", "SPEED = 100", "SPEED = 10")
     refused = project.invoke("reproduce", "run.zip", "--native")
     assert refused.returncode == 2
     assert "the source code in run.zip" in refused.stderr

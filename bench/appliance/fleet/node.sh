@@ -24,7 +24,8 @@ fi
 exec 3<&0
 PYTHONPATH=$work "$@" >&2 3<&- &
 measuring=$!
-(read -r _ <&3 || kill "$measuring") >/dev/null 2>&1 8>&- &
+# The signal is repeated, because Python can drop an interrupt.
+(read -r _ <&3 || while kill "$measuring"; do sleep 10; done) >/dev/null 2>&1 8>&- &
 listening=$!
 wait "$measuring" || true
 kill "$listening" 2>/dev/null || true
