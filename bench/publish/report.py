@@ -9,6 +9,7 @@ from bench.paths import write_atomically
 from bench.publish import context, markdown, sections
 from bench.publish.blocks import Block, Chart, Diagram, Heading, Paragraph, Table
 from bench.publish.markdown import escape
+from bench.publish.sections import Section
 from bench.results.record import Record
 
 REPORT = "README.md"
@@ -19,9 +20,13 @@ def graph_path(suite: str, block: Chart | Diagram) -> str:
 
 
 def write_graphs(record: Record, folder: Path) -> None:
+    _draw(sections.sections(record), folder)
+
+
+def _draw(found: Iterable[Section], folder: Path) -> None:
     drawn = {
         graph_path(section.suite, block): block
-        for section in sections.sections(record)
+        for section in found
         for block in section.blocks
         if isinstance(block, Chart | Diagram)
     }
@@ -33,8 +38,9 @@ def write_graphs(record: Record, folder: Path) -> None:
 
 
 def write_report(record: Record, folder: Path) -> Path:
-    write_graphs(record, folder)
-    write_atomically(folder / REPORT, ("\n\n".join(_parts(record)) + "\n").encode())
+    found = list(sections.sections(record))
+    _draw(found, folder)
+    write_atomically(folder / REPORT, ("\n\n".join(_parts(record, found)) + "\n").encode())
     return folder / REPORT
 
 
@@ -48,16 +54,16 @@ def write_blocks(title: str, blocks: Iterable[Block], path: Path) -> Path:
     return path
 
 
-def _parts(record: Record) -> Iterator[str]:
+def _parts(record: Record, found: list[Section]) -> Iterator[str]:
     yield f"# {escape(record.subject.name)}"
     yield (
         f"Run {record.id}, started {record.started:%Y-%m-%d %H:%M %Z}. "
         "Figures in parentheses are 95% intervals, or the step that a search closed in on."
     )
     yield from (f"> {escape(caveat)}" for caveat in context.caveats(record))
-    if headlines := sections.headlines(record):
+    if headlines := [each for section in found for each in section.headlines]:
         yield markdown.table(Table(["Headline", "Value"], [[h.label, h.metric] for h in headlines]))
-    for section in sections.sections(record):
+    for section in found:
         yield f"## {escape(section.title)}"
         for note in context.suite_notes(record.suites[section.suite]):
             yield f"> {escape(note)}"

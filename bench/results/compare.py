@@ -50,10 +50,7 @@ class Comparison:
     only_first: list[Entry]
     only_second: list[Entry]
     incomparable: dict[str, str]
-
-    @property
-    def in_guest(self) -> bool:
-        return self.first.environment.is_guest or self.second.environment.is_guest
+    in_guest: bool  # either run was made in a virtual machine
 
     def counts(self, side: Side) -> Counter[Verdict]:
         return Counter(pair.verdict for pair in self.pairs if pair.side == side)
@@ -88,6 +85,7 @@ def compare(
         only_first=[entry for key, entry in ones.items() if key not in others],
         only_second=[entry for key, entry in others.items() if key not in ones],
         incomparable=reasons,
+        in_guest=in_guest,
     )
 
 
