@@ -23,6 +23,7 @@ from bench.suites.blas.gpu_library import GpuLibrary
 from bench.suites.blas.libraries import FAMILIES, Library
 from bench.suites.blas.options import Options
 from bench.suites.blas.plan import Task
+from bench.suites.blas.routines import Problem
 from bench.suites.session import Session
 
 _RECORD_BYTES_A_RESULT = 1200
@@ -62,6 +63,7 @@ class _Run:
         self.checked: list[tuple[Params, float]] = []
         self._threads_seen: dict[str, list[int]] = {}
         self._exhausted: set[str] = set()  # libraries that more threads would not change
+        self._taken: set[tuple[str, int, Problem]] = set()  # by library and threads really used
         self._steps = sum(map(len, map(self._plan.cpu_tasks, self._plan.thread_counts)))
         self._steps += len(self._plan.gpu)
         self._counter, self._done, self._label = itertools.count(), 0, "starting"
@@ -105,10 +107,17 @@ class _Run:
                 opened = self._open_libraries(threads, processes)
                 for task in self._plan.cpu_tasks(threads):
                     self._step(f"{task.problem}, threads={threads}")
-                    for group in _groups(task, opened):
+                    for group in _groups(task, self._yet_to_run(task, opened)):
                         turns.run(task, group)
         for name, counts in self._threads_seen.items():
             self._session.fact("threads", counts, {"library": name}, source="derived", device="cpu")
+
+    def _yet_to_run(self, task: Task, opened: list[CpuLibrary]) -> list[CpuLibrary]:
+        """A library built for at most 64 threads runs that many at each higher count too."""
+        keys = {each: (each.name, each.identity.threads, task.problem) for each in opened}
+        due = [each for each in opened if keys[each] not in self._taken]
+        self._taken.update(keys.values())
+        return due
 
     def _open_libraries(self, threads: int, processes: ExitStack) -> list[CpuLibrary]:
         wanted = {task.problem.operation.name == "naive" for task in self._plan.cpu_tasks(threads)}
@@ -123,7 +132,7 @@ class _Run:
         return [each for library, each in started.items() if self._admit(library, each, threads)]
 
     def _admit(self, library: Library, process: CpuLibrary, threads: int) -> bool:
-        """Whether it loads, and runs a number of threads at which it has not been measured."""
+        """Whether it loads, and is not a serial library that has had its turn."""
         try:
             process.wait_until_open()
         except LibraryError as error:
@@ -133,10 +142,10 @@ class _Run:
         seen, real = self._threads_seen.setdefault(library.name, []), process.identity.threads
         if not seen:
             self._describe(library, process.identity)
-        if real < threads:
+        if real == 1 < threads:
             self._exhausted.add(library.name)
         if real in seen:
-            return False
+            return real > 1
         seen.append(real)
         return True
 

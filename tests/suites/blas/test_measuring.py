@@ -1,11 +1,12 @@
 import hashlib
 import time
+from dataclasses import replace
 
 import psutil
 import pytest
 
 from bench.devices import host
-from bench.suites.blas import cpu_library, measuring, peaks
+from bench.suites.blas import cpu_library, measuring, peaks, plan
 from bench.suites.blas.energy import Meter
 from bench.suites.blas.options import Options
 from bench.suites.blas.routines import ROUTINES
@@ -70,6 +71,22 @@ def test_the_file_behind_a_link_and_the_threads_really_used(sound, tmp_path, mon
     assert [each.params["threads"] for each in view.metrics("rate")] == [1]
     facts = [view.fact(name) for name in ("file", "version", "threads", "sha256")]
     assert facts == [sound.name, "1.2", [1], hashlib.sha256(sound.read_bytes()).hexdigest()]
+
+
+def test_a_library_built_for_fewer_threads_runs_every_size_at_its_most(sound, monkeypatch):
+    class BuiltForTwo(cpu_library.CpuLibrary):
+        def wait_until_open(self):
+            super().wait_until_open()
+            self.identity = replace(self.identity, threads=min(self._threads, 2))
+
+    monkeypatch.setattr(measuring, "CpuLibrary", BuiltForTwo)
+    monkeypatch.setattr(host, "allowed_threads", lambda: 6)
+    monkeypatch.setattr(peaks, "measure_cpu", lambda session, threads: None)
+    monkeypatch.setattr(plan, "_DEFAULT_SET", {"DGEMM": plan._Ladder((3, 4), (5,), scaling=4)})
+    view = measure(None, [sound], threads="sweep").view()
+    found = sorted((each.params["threads"], each.params["n"]) for each in view.metrics("rate"))
+    assert found == [(1, 3), (1, 4), (2, 3), (2, 4), (2, 5)]
+    assert view.fact("threads") == [1, 2]
 
 
 def test_energy_from_a_counter(sound, monkeypatch):
