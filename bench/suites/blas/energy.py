@@ -61,6 +61,7 @@ class Meter:
     absent: str | None = None
     clock: Callable[[], float] = time.monotonic
     sleep: Callable[[float], None] = time.sleep
+    heartbeat: Callable[[], None] = lambda: None  # a suite that is long silent is stopped
 
     def _read(self) -> tuple[float, float]:
         began, joules = self.clock(), self.joules()
@@ -73,6 +74,7 @@ class Meter:
             self.sleep(min(left, _LONGEST_SLEEP))
             if left > _LONGEST_SLEEP:
                 self._read()
+                self.heartbeat()
         began, before = self._read()
         unchanged_at = began
         while unchanged_at - began < _LONGEST_TICK:

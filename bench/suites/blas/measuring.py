@@ -5,6 +5,7 @@ import hashlib
 import itertools
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -98,7 +99,7 @@ class _Run:
     def on_cpu(self) -> None:
         if not self._plan.cpu:
             return
-        meter = cpu_meter(self._options.energy_seconds)
+        meter = replace(cpu_meter(self._options.energy_seconds), heartbeat=self._heartbeat)
         turns = self._contest("cpu", meter, self._plan.longest_call)
         turns.measure_idle_power()
         for threads in self._plan.thread_counts:

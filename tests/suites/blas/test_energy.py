@@ -1,4 +1,6 @@
 import math
+from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from bench.suites.blas import measuring
 from bench.suites.blas.energy import Meter, Tick, Window, joules_a_call
 from bench.suites.blas.trial import Batch
+from bench.suites.process import SILENCE_SECONDS
 from tests.records import RecordingSession
 
 
@@ -47,6 +50,13 @@ def test_a_long_window_reads_the_counter_before_it_can_wrap():
     counter = Counter()
     counter.meter(300).window()
     assert max(map(float.__sub__, counter.read_at[1:], counter.read_at)) < 6
+
+
+def test_a_window_as_long_as_a_slow_call_keeps_the_run_alive():
+    counter, beats = Counter(), [0.0]
+    meter = replace(counter.meter(), heartbeat=lambda: beats.append(counter.now))
+    meter.window(at_least=2 * SILENCE_SECONDS)
+    assert max(late - early for early, late in pairwise([*beats, counter.now])) < 11
 
 
 def test_a_stuck_counter_is_waited_for_once():
