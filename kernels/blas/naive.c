@@ -13,5 +13,11 @@
             }                                                                            \
     }
 
+#ifdef __cplusplus  // g++ and icpx compile a .c file as C++
+extern "C" {
+#endif
 NAIVE(dnaive_, double)
 NAIVE(snaive_, float)
+#ifdef __cplusplus
+}
+#endif

@@ -64,7 +64,8 @@ def build(source: str, compiler: str, flags: Sequence[str]) -> Path:
     file = KERNELS / "blas" / source
     # The nodes of a cluster share a home folder, and -march=native means something else on each.
     recipe = repr((compiler, version_of(compiler), flags, host.describe().details, host.cpu_name()))
-    key = digest({source: file.read_bytes(), "": recipe.encode()})[:32]
+    sources = [file, *file.parent.glob(f"{file.stem}_*{file.suffix}")]  # with what it includes
+    key = digest({each.name: each.read_bytes() for each in sources} | {"": recipe.encode()})[:32]
     path = cache_folder("blas") / key / f"lib{file.stem}.so"
     if not path.exists():
         with tempfile.TemporaryDirectory() as scratch:

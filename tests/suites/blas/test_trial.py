@@ -102,10 +102,11 @@ def test_products_by_blocks():
 
 @pytest.mark.extended
 @pytest.mark.parametrize("name", ["NAIVE", "SNAIVE"])
-def test_the_fortran_triple_loop(name):
-    if native.version_of("gfortran") is None:
-        pytest.skip("no gfortran")
+@pytest.mark.parametrize("compiler", ["gfortran", "g++"])
+def test_the_triple_loop_by_other_compilers(name, compiler):
+    if native.version_of(compiler) is None:
+        pytest.skip(f"no {compiler}")
     problem = Problem(name, 9, 13, 5)
-    function = ctypes.CDLL(str(native.build_naive("gfortran", "-O2")))[f"{problem.routine.symbol}_"]
+    function = ctypes.CDLL(str(native.build_naive(compiler, "-O2")))[f"{problem.routine.symbol}_"]
     assert loading.file_of(function).name == "libnaive.so"
     assert HostTrial(problem, function, native.build_loop(), 1).residual() < residuals.LIMIT
