@@ -54,3 +54,23 @@ def test_any_sweep_gives_findings(data, kind, cache):
     sweeps = {(cache, Kind.LATENCY): [], (cache, kind): sweep}
     first, second = ([each.entry() for each in findings(sweeps)] for _ in range(2))
     assert first == second != []
+
+
+def test_a_bound_counts_only_the_loads_that_hit():
+    """As the H100's L1 behaves just over its size."""
+    sweep = _sweep(lambda size: np.tile([30, 30, 30, 300], 64))
+    assert capacity(sweep).bounds == (0.75 * SIZES[-1], float("inf"))
+
+
+def test_a_path_that_evicts_shares_the_cache_though_its_own_test_failed():
+    def evictions(**cycles):
+        keyed = {CONTROL: 30, **{Load[name]: each for name, each in cycles.items()}}
+        return [Row((load, 0), np.full(256, float(each))) for load, each in keyed.items()]
+
+    sweeps = {
+        ("l1", Kind.EVICTION): evictions(GLOBAL=300, READONLY=300, TEXTURE=300),
+        ("readonly", Kind.EVICTION): evictions(GLOBAL=300, READONLY=300, TEXTURE=300),
+        ("texture", Kind.EVICTION): evictions(GLOBAL=30, READONLY=30, TEXTURE=30),
+    }
+    shared = {f.params["cache"]: f.value for f in findings(sweeps) if f.name == "shared_with"}
+    assert shared == {"l1": ["readonly", "texture"], "readonly": ["l1", "texture"]}

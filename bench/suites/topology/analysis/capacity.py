@@ -73,8 +73,10 @@ def _rise(sweep: Sweep, limit_of: _Limit = hit_limit) -> _Rise | Estimate:
     start, end = np.concatenate(rows[:few]), np.concatenate(rows[-few:])
     rose = floor[-1] - floor[0] >= 0.9 or misses_more(end, start, limit)
     if floor[-1] - floor[0] < _LEAST_RISE or not rose:
-        hitting = sizes[shares <= max(floor[0], shares.min()) + _LEAST_RISE]
-        return Estimate.at_least(hitting[-1], "the sweep has no step")
+        level = shares <= max(floor[0], shares.min()) + _LEAST_RISE
+        # More misses than noise makes mean that only a part of the working set is in the cache.
+        held = np.where(shares > _LEAST_RISE, sizes * (1 - shares), sizes)
+        return Estimate.at_least(int(held[level].max()), "the sweep has no step")
     return _Rise(sizes, floor, shares, float(np.median([row.size for row in rows])))
 
 

@@ -136,12 +136,9 @@ def _shared_with(sweeps: Sweeps) -> Iterator[Finding]:
         tried = [other for other in evicted if (FIRST_LEVEL_LOADS[other], 0) in found]
         others = [
             other
-            for other in tried
+            for other, load in FIRST_LEVEL_LOADS.items()
             if other != cache
-            and (
-                found[FIRST_LEVEL_LOADS[other], 0]
-                or evicted[other].get((FIRST_LEVEL_LOADS[cache], 0))
-            )
+            and (found.get((load, 0)) or evicted.get(other, {}).get((FIRST_LEVEL_LOADS[cache], 0)))
         ]
-        if len(tried) > 1:
+        if others or len(tried) > 1:
             yield Finding("shared_with", {"cache": cache}, others)
