@@ -15,6 +15,7 @@ from bench.suites.cpu.kernel import Kernel
 
 Timings = Mapping[Kernel, Estimate]
 
+_DID_NOT_WAIT = "its chain took no longer than the bridges alone: the result did not wait"
 _WORTH_HELPING = 1.05
 # These wait for the shared cache, memory or the entropy source. Their time holds within a run, but
 # moves between runs with the page's place in the cache, the other cores' work and their clocks.
@@ -56,6 +57,8 @@ class Plan(NamedTuple):
             left = stats.difference(left, bridge.latency(timings[bridge.loop]))
         if left is whole or left.value is None:
             return left
+        if left.value <= 0:
+            return Estimate.unknown(_DID_NOT_WAIT)
         value, low, high = (round(max(each, 0.0), 4) for each in (left.value, *left.bounds))
         return Estimate.between(value, low, high, f"{whole.statistic} less bridge", whole.samples)
 

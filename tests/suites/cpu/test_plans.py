@@ -221,3 +221,10 @@ def test_a_stream_held_back_by_too_few_registers_is_only_an_upper_bound(planned,
 def test_a_form_that_leaves_the_core_has_room_for_another_runs_memory(planned, name, bounds):
     plan = planned[64][name]
     assert plan.reciprocal_throughput({plan.streams[0]: known(90)}).bounds == bounds
+
+
+def test_a_chain_that_outran_its_bridges_gives_no_latency(planned):
+    plan = planned[64]["vmovups ymm, m256 {a}"]
+    to_general, to_address = (bridge.loop for bridge in plan.chain.bridges)
+    timings = {plan.chain.kernel: known(2.6), to_general: known(6), to_address: known(2)}
+    assert "did not wait" in plan.latency(timings).reason
