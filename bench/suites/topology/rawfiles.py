@@ -61,6 +61,9 @@ def decode(content: bytes, kind: Kind, origin: str) -> Sweep:
         if cells := line.rstrip(f"{separator} "):
             fields = [_unquoted(cell.strip()) for cell in cells.split(separator)]
             sweep.append(_row(fields, kind, f"Line {number} of {origin}"))
+    # A column of row numbers, or a decimal comma, must not pass for timings.
+    if not kind.keys and len(sweep) > 1 and any(row.cycles.size > 1 for row in sweep):
+        raise RequestError(f"{origin} has several columns. Keep only that of the cycles.")
     return [row for row in sweep if row.cycles.size]
 
 
@@ -117,12 +120,22 @@ def read_folder(folder: Path) -> tuple[str, Sweeps]:
     devices = sorted({match[1] or folder.resolve().name for match in matches.values()})
     if not devices:
         raise RequestError(
-            f"{folder} holds no raw timings such as 'NAME - L1 Size.txt'. Name a GPU run's "
-            "folder, or the one that `topology --raw` or `mt4g --raw` made for one GPU."
+            f"{folder} holds no raw timings such as 'NAME - L1 Size.txt'. Name the folder that "
+            "a run, `topology --raw` or `mt4g --raw` made for one CUDA or ROCm card."
         )
     if len(devices) > 1:
         raise RequestError(
             f"{folder} holds timings of {' and '.join(devices)}. Give each GPU a folder."
         )
-    paths = {_EXPERIMENTS[match[2].lower()]: path for path, match in matches.items()}
-    return devices[0], {(cache, kind): _read(path, kind) for (cache, kind), path in paths.items()}
+    sweeps: Sweeps = {}
+    paths: dict[tuple[str, Kind], Path] = {}
+    for path, match in matches.items():
+        _, kind = experiment = _EXPERIMENTS[match[2].lower()]
+        sweep = _read(path, kind)
+        if experiment in sweeps and encode(sweep, kind) != encode(sweeps[experiment], kind):
+            raise RequestError(
+                f"{paths[experiment]} and {path} hold different timings of one sweep. "
+                "Move one of them away."
+            )
+        sweeps[experiment], paths[experiment] = sweep, path
+    return devices[0], sweeps

@@ -176,3 +176,19 @@ def test_folders_that_hold_no_one_gpu(tmp_path):
         rawfiles.read_folder(tmp_path)
     with pytest.raises(RequestError, match="Card and Other"):
         rawfiles.read_folder(_size_file(tmp_path, name="Other - L1 Size.txt"))
+
+
+def test_two_files_of_one_sweep_must_agree(tmp_path):
+    _size_file(tmp_path, lambda text: gzip.compress(text.encode()), "Card - L1 Size.txt.gz")
+    _, sweeps = rawfiles.read_folder(_size_file(tmp_path))
+    assert [len(sweep) for sweep in sweeps.values()] == [8]
+    _size_file(tmp_path, lambda text: text.replace("300", "30").encode())
+    with pytest.raises(RequestError, match=r"Size\.txt and .*Size\.txt\.gz hold different"):
+        rawfiles.read_folder(tmp_path)
+
+
+@pytest.mark.parametrize("text", ["0,38\n1,38\n2,38\n", "38\n38,5\n"])
+def test_a_second_column_is_not_taken_for_latencies(tmp_path, text):
+    (tmp_path / "Card - L1 Latency.csv").write_text(text)
+    with pytest.raises(RequestError, match="several columns"):
+        rawfiles.read_folder(tmp_path)
