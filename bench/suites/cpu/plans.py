@@ -69,8 +69,8 @@ class Plan(NamedTuple):
             return timings[self.streams[0]]
         best = min(known, key=lambda k: (timings[k].value or 0) * _WORTH_HELPING**k.helped)
         low, high = (min(timings[each].bounds[end] for each in known) for end in (0, 1))
-        found, latency = timings[best], self.latency(timings).value if best.chains else None
-        if latency and (found.value or 0) * best.chains < latency * _WORTH_HELPING:
+        found = timings[best]
+        if best.chains and (found.value or 0) * best.chains < self._wait(timings) * _WORTH_HELPING:
             low = 0.0  # it ran as fast as its few chains allow, so this is only an upper bound
         if _LEAVES_THE_CORE.match(self.form.mnemonic):
             low, high = round(low / _BEYOND_THE_CORE, 4), round(high * _BEYOND_THE_CORE, 4)
@@ -80,6 +80,12 @@ class Plan(NamedTuple):
             high=max(high, found.value or 0),
             statistic=f"{found.statistic} with helpers" if best.helped else found.statistic,
         )
+
+    def _wait(self, timings: Timings) -> float:
+        """For the last write to the destination. A bridged chain times another path."""
+        if isinstance(self.chain, str) or self.chain.bridges:
+            return 1
+        return self.latency(timings).value or 1
 
 
 def _longer(one: Estimate, other: Estimate) -> Estimate:

@@ -25,7 +25,8 @@ def streams(form: Form) -> list[Kernel]:
 
 def _is_carried(operand: Operand) -> bool:
     can_be_reset = operand.file in (File.GENERAL, File.VECTOR, File.MMX) and not operand.points
-    return operand.reads and operand.writes and can_be_reset
+    merges = operand.file is File.GENERAL and operand.size < 4  # into the rest of its register
+    return (operand.reads or merges) and operand.writes and can_be_reset
 
 
 def _carries_flags(form: Form) -> bool:

@@ -228,3 +228,24 @@ def test_a_chain_that_outran_its_bridges_gives_no_latency(planned):
     to_general, to_address = (bridge.loop for bridge in plan.chain.bridges)
     timings = {plan.chain.kernel: known(2.6), to_general: known(6), to_address: known(2)}
     assert "did not wait" in plan.latency(timings).reason
+
+
+@pytest.mark.parametrize(
+    ("name", "unit"),
+    [
+        ("cwd dx, ax", ["xor edx, edx", "cwd"]),
+        ("lahf ah", ["xor eax, eax", "lahf"]),
+        ("mul dx, ax, r16", ["xor eax, eax", "xor edx, edx", "mul cx"]),
+    ],
+)
+def test_a_narrow_write_is_freed_from_the_rest_of_its_register(planned, name, unit):
+    assert text(planned[64][name].streams[-1]) == unit
+
+
+@pytest.mark.parametrize(("name", "low"), [("mov r8, r8", 0), ("mov r8, m8 {a}", 1 / 3)])
+def test_few_narrow_registers_bound_a_stream_by_the_merge_and_not_the_load(planned, name, low):
+    plan = planned[32][name]
+    timings = dict.fromkeys(plan.kernels(), known(1)) | {plan.streams[0]: known(1 / 3)}
+    if plan.chain.bridges:
+        timings[plan.chain.kernel] = known(6)
+    assert plan.reciprocal_throughput(timings).bounds[0] == low
