@@ -153,13 +153,14 @@ def _written(place: _Field, metric: Metric, view: SuiteView) -> Any:
         return _latency(place, metric, view) | {"method": "p-chase", "unit": unit}
     if place.form == "quantity" or metric.source != "measured":
         number = value / _UNITS[unit][1]
-        return {"unit": unit, "value": round(number) if unit in ("bytes", "bit", "kHz") else number}
-    options = view.record.config.options.get(SUITE, {})
+        number = round(number) if unit in ("bytes", "bit", "kHz") else number
+        bound = {"kind": metric.kind} if metric.kind == "lower_bound" else {}
+        return {"unit": unit, "value": number, **bound}
     found = {
         "size": round(value),
         "unit": unit,
         "method": "p-chase",
-        "randomized": bool(options.get("random")) and place.name in ("size", "segment_size"),
+        "randomized": _is_randomized(place.name, view),
         "confidence": 0.95,
         "kind": metric.kind,
     }
@@ -169,6 +170,14 @@ def _written(place: _Field, metric: Metric, view: SuiteView) -> Any:
             "confidence": 0.0,
         }
     return found | dict(zip(("low", "high"), map(round, metric.bounds), strict=True))
+
+
+def _is_randomized(name: str, view: SuiteView) -> bool:
+    """The TLB's walks are always shuffled, and so are those of OpenCL, which counts seconds."""
+    if name == "tlb_reach" or any(each.unit == "s" for each in view.metrics("latency")):
+        return True
+    options = view.record.config.options.get(SUITE, {})
+    return bool(options.get("random")) and name in ("size", "segment_size", "line_size")
 
 
 def _latency(place: _Field, median: Metric, view: SuiteView) -> dict[str, Any]:
@@ -271,6 +280,8 @@ def _findings(place: _Field, found: Any, source: Source) -> dict[str, Estimate]:
     value = _number(found["value" if "value" in found else "size"])
     if found.get("confidence") == 0:
         return {place.name: Estimate.at_least(value - (place.name not in _POWERS_OF_TWO))}
+    if found.get("kind") == "lower_bound":
+        return {place.name: Estimate.at_least(value)}
     if found.get("kind", "exact") == "exact" and (
         place.name in _POWERS_OF_TWO or (source == "api" and place.params.get("cache") != "main")
     ):

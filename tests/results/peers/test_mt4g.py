@@ -5,7 +5,7 @@ import pytest
 
 from bench.errors import RequestError
 from bench.results.peers import mt4g
-from bench.results.record import Environment
+from bench.results.record import Config, Environment
 from bench.results.units import GIB, KIB
 from bench.results.view import SuiteView
 from tests.records import make_metric, make_record
@@ -56,6 +56,33 @@ def test_a_bound_has_no_confidence(name, key, value, spelt):
     field = document["memory"]["constant"]["l1.5"][key]
     assert (field["size"], field["confidence"]) == (spelt, 0)
     assert _view(document).metric(name).bounds == (value, math.inf)
+
+
+def test_a_bandwidth_that_is_a_bound_stays_one():
+    params = {"cache": "main", "direction": "read"}
+    rate = make_metric(
+        "bandwidth", 3 * GIB, suite="topology", params=params, unit="B/s", kind="lower_bound"
+    )
+    document = mt4g.write(SuiteView(make_record([rate]), "topology"))
+    assert document["memory"]["main"]["readBandwidth"]["kind"] == "lower_bound"
+    assert _view(document).metric("bandwidth").bounds == (3 * GIB, math.inf)
+
+
+@pytest.mark.parametrize(
+    ("latency_unit", "random", "shuffled"),
+    [("cycles", False, False), ("cycles", True, True), ("s", False, True)],
+)
+def test_randomized_tells_how_the_loads_were_ordered(latency_unit, random, shuffled):
+    units = {"size": "B", "line_size": "B", "tlb_reach": "B", "latency": latency_unit}
+    metrics = [
+        make_metric(name, 64, suite="topology", params={"cache": "l1"}, unit=unit)
+        for name, unit in units.items()
+    ]
+    record = make_record(metrics)
+    record.config = Config(options={"topology": {"random": random}})
+    memory = mt4g.write(SuiteView(record, "topology"))["memory"]
+    assert memory["l1"]["size"]["randomized"] is memory["l1"]["lineSize"]["randomized"] is shuffled
+    assert memory["main"]["tlbReach"]["randomized"]
 
 
 def test_an_interval_survives_the_round_trip():
