@@ -48,6 +48,8 @@ def fit(seconds_by_size: Mapping[int, Estimate]) -> Fit:
     fixed, per_byte = (Estimate.between(row[0], row.min(), row.max(), "fit") for row in solved)
     if too_small:
         return Fit(fixed, *[Estimate.unknown("no size is large enough to approach the peak")] * 2)
+    if seconds[-1, 0] > 2 * sizes[-1] * solved[1, 0]:  # as when only the others fit a cache
+        return Fit(fixed, *[Estimate.unknown("the largest size is under half of the peak")] * 2)
     return Fit(fixed, stats.rate(1, per_byte), _half_peak_size(known, solved[1]))
 
 

@@ -49,6 +49,14 @@ def test_a_peak_is_not_extrapolated_from_small_sizes():
     assert found.half_peak_size.value is None
 
 
+def test_a_rate_that_collapses_at_the_largest_size_gives_no_peak():
+    cached = line([*SMALL_SIZES, *range(MIB, 17 * MIB, MIB)], fixed=2e-7)
+    found = fitted(cached | line([32 * MIB], peak=8e9), spread=0.02)
+    assert found.fixed_cost.value == pytest.approx(2e-7, rel=0.1)
+    assert "under half of the peak" in found.peak.reason
+    assert found.half_peak_size.value is None
+
+
 @pytest.mark.parametrize(
     ("seconds", "reason"),
     [
