@@ -13,8 +13,9 @@ from bench.results.view import SuiteView
 from bench.suites import runner
 from bench.suites.fft import results
 from bench.suites.fft.options import Options
+from bench.suites.fft.variant import PRECISIONS
 
-_PRECISION_NAMES = {"single": "complex64", "double": "complex128"}
+_PRECISION_NAMES = {"single": ("complex64",), "double": ("complex128",), "both": PRECISIONS}
 
 
 def fft(
@@ -33,7 +34,7 @@ def fft(
     try:
         options = Options(
             sizes=[_size(each) for each in _listed(sizes)] or None,
-            precisions=[_PRECISION_NAMES.get(each, each) for each in _listed(precisions)] or None,
+            precisions=_precisions(precisions) or None,
             mib=mib,
             batch=batch,
             inverse=inverse,
@@ -51,6 +52,10 @@ def fft(
 
 def _listed(typed: str) -> list[str]:
     return re.findall(r"[^,\s]+", typed.lower())
+
+
+def _precisions(typed: str) -> list[str]:
+    return [name for each in _listed(typed) for name in _PRECISION_NAMES.get(each, (each,))]
 
 
 def _size(typed: str) -> int:

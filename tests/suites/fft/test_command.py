@@ -26,6 +26,17 @@ def test_bad_flags_are_refused_before_a_device_is_opened(flags, message):
         command.fft(**flags)
 
 
+@pytest.mark.parametrize("typed", ["both", "Single, double", "complex64 complex128"])
+def test_both_precisions_can_be_asked_for(typed, monkeypatch):
+    def measure_alone(suite, options, **_):
+        raise SystemExit(options.precisions)
+
+    monkeypatch.setattr(command.runner, "measure_alone", measure_alone)
+    with pytest.raises(SystemExit) as asked:
+        command.fft(precisions=typed)
+    assert asked.value.code == ["complex64", "complex128"]
+
+
 @pytest.mark.parametrize("table", [{"sizes": []}, {"sizes": [3]}, {"size": [8]}, {"mib": "1G"}])
 def test_a_bad_table_is_refused(table):
     with pytest.raises(RequestError, match=next(iter(table))):
