@@ -153,11 +153,13 @@ def groups(options: Options, scope: Scope, limits: Limits, largest_buffer: int) 
             )
         studied = not scope.brief or precision == precisions[0]
         entries = list(_entries(n, precision, sizes, scope)) if studied else []
-        contenders = list(shapes.contenders(n, precision)) if limits.native else []
+        if limits.native:
+            contenders = list(shapes.contenders(n, precision))
+        else:
+            fitting = (each for each in shapes.portable(n, precision) if limits.allow(each, used))
+            contenders = list(itertools.islice(fitting, 1))
         if options.full:
             contenders += full_cross(n, precision)
-        if not (studied or limits.native):
-            contenders.append(shapes.usual(n, precision, "direct" if n > 2 else "strided"))
         found.append(
             Group(
                 n,

@@ -33,6 +33,12 @@ def usual(n: int, precision: Precision, pattern: Pattern) -> Variant:
     return shaped(n, precision, pattern, points.get(pattern, min(n, 16)))
 
 
+def portable(n: int, precision: Precision) -> list[Variant]:
+    """What stands for a size where no shapes race, and then the same with half of the tile."""
+    shape = usual(n, precision, "direct" if n > 2 else "strided")
+    return [shape, replace(shape, halves=True)]
+
+
 def copies() -> list[Variant]:
     """Memory-only, these move one 16-byte word a thread, the fastest kind of copy found."""
     return [Variant(2, "complex64", "strided", 2, block, 16) for block in (256, 1024)]

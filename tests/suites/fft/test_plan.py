@@ -10,6 +10,7 @@ from bench.suites.fft.options import Options
 from bench.suites.fft.variant import POINTS, PRECISIONS, SIZES, Loads, Pattern, Twiddles
 from tests.suites.fft.simulator import CARD
 
+OPENCL = Limits(block=256, shared_bytes=48 * 2**10, native=False)
 SMALL_OPENCL = Limits(block=256, shared_bytes=32 * 2**10, doubles=False, native=False)
 
 
@@ -41,7 +42,7 @@ def test_every_choice_is_studied_and_compiled_ahead(precision):
         assert any(taken(variants, "register_cap"))
 
 
-@pytest.mark.parametrize("limits", [CARD, Limits()], ids=["nvidia", "amd"])
+@pytest.mark.parametrize("limits", [CARD, Limits(), OPENCL], ids=["nvidia", "amd", "opencl"])
 @pytest.mark.parametrize("quick", [False, True])
 def test_each_size_has_a_rival_to_the_library(limits, quick):
     for group in planned(limits, quick=quick):
