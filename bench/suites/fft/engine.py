@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from bench.suites.fft.resources import Resources
-from bench.suites.fft.variant import Precision, Variant
+from bench.suites.fft.variant import Precision, Variant, point_bytes
 
 Buffer = Any
 Enqueue = Callable[[], Any]
@@ -51,6 +51,10 @@ class Work:
 
     def blocks(self, variant: Variant) -> int:
         return -(-(self.batch * variant.threads + self.spare_threads) // variant.block)
+
+    def size(self, variant: Variant) -> int:
+        """Bytes of input. The buffers may be larger, since all sizes share them."""
+        return self.batch * variant.n * point_bytes(variant.precision)
 
     def scalars(self, precision: Precision) -> tuple[np.uint64, np.floating]:
         """The kernel's `batch` and `sign`."""

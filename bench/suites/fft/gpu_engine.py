@@ -82,11 +82,11 @@ class GpuEngine:
         share = self._card["sharedMemPerMultiprocessor"] // (variant.resident + 1) + 1
         return int(max(variant.shared_bytes, share - self._card["reservedSharedMemPerBlock"]))
 
-    def _texture(self, buffer: Buffer) -> Any:
+    def _texture(self, buffer: Buffer, size: int) -> Any:
         texture, runtime = self._cupy.cuda.texture, self._cupy.cuda.runtime
         texel = texture.ChannelFormatDescriptor(*[32] * 4, runtime.cudaChannelFormatKindUnsigned)
         resource = texture.ResourceDescriptor(
-            runtime.cudaResourceTypeLinear, arr=buffer, chDesc=texel, sizeInBytes=buffer.nbytes
+            runtime.cudaResourceTypeLinear, arr=buffer, chDesc=texel, sizeInBytes=size
         )
         sampling = texture.TextureDescriptor(readMode=runtime.cudaReadModeElementType)
         return texture.TextureObject(resource, sampling)
@@ -94,7 +94,9 @@ class GpuEngine:
     def launcher(self, variant: Variant, work: Work) -> Enqueue:
         with _as_measurement_error():
             kernel = self._kernel(variant)
-            source = self._texture(work.source) if variant.loads == "texture" else work.source
+            source = work.source
+            if variant.loads == "texture":
+                source = self._texture(source, work.size(variant))
         precision, shared = variant.precision, self._shared_bytes(variant)
         arguments = source, work.target, self._roots[precision], *work.scalars(precision)
         grid, block = (work.blocks(variant),), (variant.block,)

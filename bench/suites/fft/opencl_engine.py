@@ -60,8 +60,8 @@ class OpenClEngine:
     def copier(self, source: Buffer, target: Buffer, size: int) -> Enqueue:
         return lambda: self._cl.enqueue_copy(self._queue, target, source, byte_count=size)
 
-    def _image(self, buffer: Buffer) -> Buffer:
-        cl, shape = self._cl, (buffer.size // TEXEL_BYTES,)
+    def _image(self, buffer: Buffer, size: int) -> Buffer:
+        cl, shape = self._cl, (size // TEXEL_BYTES,)
         texel = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.UNSIGNED_INT32)
         context = self._opencl.context
         return cl.create_image(context, cl.mem_flags.READ_ONLY, texel, shape, buffer=buffer)
@@ -69,8 +69,11 @@ class OpenClEngine:
     def launcher(self, variant: Variant, work: Work) -> Enqueue:
         with self._as_measurement_error():
             kernel = self._opencl.kernel(variant.program("opencl"), "fft")
+            source = work.source
+            if variant.loads == "texture":
+                source = self._image(source, work.size(variant))
             arguments = (
-                self._image(work.source) if variant.loads == "texture" else work.source,
+                source,
                 work.target,
                 self._roots[variant.precision],
                 *work.scalars(variant.precision),

@@ -19,7 +19,7 @@ QUICK = [
     Variant(128, SINGLE, "direct", 8, 128, 16, halves=True),
 ]
 SLOW = [
-    Variant(4, DOUBLE, "direct", 2, 256, 8, loads="texture"),
+    Variant(4, DOUBLE, "direct", 2, 256, 16, loads="texture"),
     Variant(8, SINGLE, "staged", 4, 128, 4, loads="readonly"),
     Variant(16, SINGLE, "interleaved", 4, 256, 8, twiddles="constant"),
     Variant(64, DOUBLE, "strided", 64, 64, 16),
@@ -28,6 +28,7 @@ SLOW = [
     Variant(1024, SINGLE, "direct", 32, 64, 8, twiddles="computed"),
     Variant(2048, SINGLE, "direct", 16, 128, 8),
     Variant(4096, DOUBLE, "direct", 16, 256, 16),
+    Variant(4096, DOUBLE, "direct", 16, 256, 16, halves=True),
 ]
 
 
@@ -49,6 +50,7 @@ def rng():
     "variant", [*QUICK, *(pytest.param(each, marks=pytest.mark.extended) for each in SLOW)], ids=str
 )
 def test_both_directions_match_numpy_at_any_batch(engine, variant, rng):
+    assert variant.is_valid
     if not engine.limits.allow(variant, MIB):
         pytest.skip("the device cannot run this variant")
     for batch in (1, variant.signals, variant.signals + 1, 3 * variant.signals - 1):
@@ -70,6 +72,23 @@ def test_the_arithmetic_only_run_stores_nothing(engine):
     engine.poison(target)
     engine.launcher(QUICK[0], Work(source, target, MIB // 16, part="arithmetic"))()
     assert (engine.read(target, MIB) == POISON).all()
+
+
+@pytest.mark.extended
+def test_a_texture_spans_the_batch_and_not_the_buffer_that_all_sizes_share(monkeypatch):
+    """The device's limit on a texture is checked against the batch."""
+    pyopencl = pytest.importorskip("pyopencl")
+    engine = study.engine_for(RecordingSession("fft", discovery.cpu()))
+    create, images = pyopencl.create_image, []
+
+    def watched(*arguments, **keywords):
+        images.append(create(*arguments, **keywords))
+        return images[-1]
+
+    monkeypatch.setattr(pyopencl, "create_image", watched)
+    variant = Variant(4, DOUBLE, "direct", 2, 256, 16, loads="texture")
+    engine.launcher(variant, Work(engine.allocate(MIB), engine.allocate(MIB), 3))
+    assert [each.width for each in images] == [3 * 4]
 
 
 @pytest.mark.gpu
