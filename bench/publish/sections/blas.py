@@ -28,6 +28,7 @@ TITLE = "BLAS and LAPACK"
 Key = TypeVar("Key", bound=Hashable)
 
 _TOO_SLOW = "Not run:"
+_AS_WELL = 0.05  # a wide interval alone would let half the rate pass for the best
 _UNFOLDED_ROWS = 80
 _MOST_SCALING_CHARTS = 3
 _SCALED = ("DAXPY", "DGEMM", "DGESV")  # bound by memory, by arithmetic, and by waiting
@@ -46,8 +47,9 @@ def blocks(view: SuiteView) -> Iterator[Block]:
     yield from _libraries(view)
     yield Heading("Winners")
     yield Paragraph(
-        "The best library, at the fewest threads that do as well as any. A library whose interval "
-        "overlaps the best one follows a ≈. Energy is that of one call."
+        f"The best library, at the fewest threads that come within {_AS_WELL:.0%} of its best and "
+        "overlap that interval. Another library whose interval overlaps it follows a ≈. Energy is "
+        "that of one call."
     )
     yield _winners(view)
     yield from _stops(view)
@@ -174,7 +176,9 @@ def _winner(field: list[Metric]) -> list[Cell]:
     low, high = best.bounds
     close = [each for each in field if each.bounds[0] <= high and each.bounds[1] >= low]
     rivals = sorted({_library(each) for each in close} - {_library(best)})
-    best = min((each for each in close if _library(each) == _library(best)), key=_threads)
+    own = [each for each in close if _library(each) == _library(best)]
+    as_good = [each for each in own if math.isclose(_value(each), _value(best), rel_tol=_AS_WELL)]
+    best = min(as_good, key=_threads)
     return [" ≈ ".join([_contender(best), *rivals]), best]
 
 

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from bench.publish import plots
 from bench.publish.blocks import Chart, Paragraph, Table
@@ -71,6 +72,13 @@ def test_winners_by_speed_and_by_joules(view):
     small, large = table(view, "Fastest on the CPU").rows
     assert small[:3] == ["DGEMM", "10", "openblas, 1 thread ≈ mkl"]
     assert (large[2], large[4], large[6].value) == ("mkl, 4 threads", "openblas, 1 thread", 40e12)
+
+
+def test_a_wide_interval_does_not_make_a_slower_thread_count_the_winner():
+    (few,), (many,) = gemm("openblas", 8, 1024, 238e9), gemm("openblas", 16, 1024, 320e9)
+    found = [replace(few, low=219e9, high=245e9), replace(many, low=241e9, high=418e9)]
+    (row,) = table(view_of(found), "Its rate").rows
+    assert (row[2], row[3].value) == ("openblas, 16 threads", 320e9)
 
 
 def test_rates_are_drawn_against_the_highest_peaks(view):
