@@ -24,6 +24,11 @@ _CHASING = 0.7  # of the suite's time
 
 def measure(session: Session, options: Options) -> None:
     if not session.target.has_cupy:
+        if options != Options():
+            session.warn(
+                "The choice of groups, a random order and the extras applies to CUDA and ROCm "
+                "cards only. On this device, all levels are measured in the usual way."
+            )
         portable.measure(session)
         return
     properties = Properties(session.gpu)

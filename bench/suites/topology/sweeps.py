@@ -26,6 +26,7 @@ class Kind(Enum):
     CARVE_OUT = "Carve-out", ("shared bytes", "bytes")
     CURVE = "Latency Curve", ("bytes",)
     TLB = "TLB Reach", ("bytes",)
+    TLB_STEP = "TLB Step", ("bytes",)
 
     def __init__(self, title: str, keys: tuple[str, ...]) -> None:
         self.title, self.keys = title, keys

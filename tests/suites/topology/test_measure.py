@@ -8,9 +8,10 @@ import pytest
 from bench.errors import MeasurementError
 from bench.results.record import key_of
 from bench.results.units import KIB, MIB
-from bench.suites.topology import primitives
+from bench.suites.topology import measure, primitives
 from bench.suites.topology.options import Options
 from bench.suites.topology.walks import Load
+from tests.records import RecordingSession
 from tests.suites.topology.machine import session_on
 from tests.suites.topology.simulator import amd_like, nvidia_like
 
@@ -55,6 +56,15 @@ def test_shared_memory_is_carved_out_of_l1(sound):
 def test_the_tlb_reaches_as_far_as_no_load_waits_for_it(sound):
     low, high = sound.view().metric("tlb_reach").bounds
     assert 78 * MIB <= low <= 80 * MIB < high <= 86 * MIB
+
+
+def test_the_search_closes_in_on_a_tlb_that_covers_half_of_the_memory(sound):
+    """As the H200's does. The curve keeps its points, so that runs can be compared."""
+    view = session_on(replace(nvidia_like(), tlb_reach=47 * MIB), Options(("memory",))).view()
+    reach = view.metric("tlb_reach")
+    assert 45 * MIB <= reach.value <= reach.high <= 49 * MIB
+    spans = [[each.params for each in run.metrics("tlb_curve")] for run in (view, sound.view())]
+    assert spans[0] == spans[1]
 
 
 def test_a_tlb_that_covers_all_memory_gets_a_bound():
@@ -132,6 +142,15 @@ def test_a_stage_that_fails_loses_no_other():
 def test_an_unknown_group_is_refused():
     with pytest.raises(ValueError, match="Did you mean texture"):
         Options(groups=("textures",))
+
+
+@pytest.mark.parametrize(
+    ("options", "warnings"), [(Options(), 0), (Options(("l2",)), 1), (Options(random=True), 1)]
+)
+def test_options_that_opencl_ignores_get_a_warning(monkeypatch, options, warnings):
+    monkeypatch.setattr(measure.portable, "measure", lambda session: None)
+    measure.measure(session := RecordingSession("topology"), options)
+    assert len(session.warnings) == warnings
 
 
 @pytest.mark.gpu

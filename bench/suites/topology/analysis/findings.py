@@ -120,7 +120,8 @@ def _curves(cache: str, own: dict[Kind, Sweep]) -> Iterator[Finding]:
     if Kind.TLB in own:
         for (size,), cycles in by_keys(own[Kind.TLB]).items():
             yield Finding("tlb_curve", {"bytes": size}, stats.mean(cycles), "cycles")
-        yield Finding("tlb_reach", {}, capacity(own[Kind.TLB], translated_limit), "B")
+        spans = own[Kind.TLB] + own.get(Kind.TLB_STEP, [])
+        yield Finding("tlb_reach", {}, capacity(spans, translated_limit), "B")
     for shared, sweep in split(own.get(Kind.CARVE_OUT, [])).items():
         yield Finding("carved_size", {"cache": cache, "shared_bytes": shared}, capacity(sweep), "B")
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from bench.results.units import KIB, MIB
 from bench.suites.topology.analysis.capacity import capacity
+from bench.suites.topology.analysis.misses import translated_limit
 from bench.suites.topology.experiments.geometry import Shape, size_sweep
 from bench.suites.topology.experiments.probe import Probe
-from bench.suites.topology.sweeps import Row, Sweep, joined
+from bench.suites.topology.sweeps import Kind, Row, Sweep, joined
 from bench.suites.topology.walks import Load, Walk
 
 PAGE = 2 * MIB
@@ -38,21 +39,31 @@ def carve_out_sweep(probe: Probe, l1: Shape, carve_outs: tuple[int, ...]) -> Swe
     ]
 
 
-def tlb_sweep(probe: Probe, largest: int) -> Sweep:
+def tlb_sweeps(probe: Probe, largest: int) -> dict[Kind, Sweep]:
+    """The curve, whose spans are the same in every run, and closer spans around its step.
+
+    A reach just under the card's memory leaves little room for a step, so the curve's last spans
+    lie close together too.
+    """
+    close = _ladder(16 * PAGE, largest, range(32, 64))
+    with probe.chase.widened(largest) as room:
+        usual = {*_ladder(16 * PAGE, largest), *(size for size in close if size > 0.8 * largest)}
+        curve = _spread(probe, {size for size in usual if size <= room})
+        reach = capacity(curve, translated_limit)
+        low, high = reach.bounds if reach.kind == "estimate" else (0, 0)
+        step = _spread(probe, {size for size in close if low < size < high} - usual)
+    return {Kind.TLB: curve} | ({Kind.TLB_STEP: step} if step else {})
+
+
+def _spread(probe: Probe, spans: set[int]) -> Sweep:
     """One line a page, so that all stay in L2 and only translation can slow them.
 
-    The order is random, since one entry may cover many pages. A reach just under the card's
-    memory leaves little room for a step, so the last spans lie close together.
+    The order is random, since one entry may cover many pages.
     """
     stride = PAGE + 128
-    close = [size for size in _ladder(16 * PAGE, largest, range(32, 64)) if size > 0.8 * largest]
-    with probe.chase.widened(largest) as room:
-        spans = {size for size in (*_ladder(16 * PAGE, largest), *close) if size <= room}
-        walks = {
-            size: Walk(Load.L2, 0, stride, -(-size // stride), 3, shuffled=True)
-            for size in sorted(spans)
-        }
-        plan = [
-            ((size,), walk) for size, walk in walks.items() for _ in range(1 + 256 // walk.count)
-        ]
-        return joined(probe.sweep(plan))
+    walks = {
+        size: Walk(Load.L2, 0, stride, -(-size // stride), 3, shuffled=True)
+        for size in sorted(spans)
+    }
+    plan = [((size,), walk) for size, walk in walks.items() for _ in range(1 + 256 // walk.count)]
+    return joined(probe.sweep(plan))

@@ -139,7 +139,8 @@ class Survey:
         return {("main", Kind.CURVE): sweep}
 
     def _tlb(self) -> Sweeps:
-        return {("main", Kind.TLB): curves.tlb_sweep(self._probe, self._hierarchy.tlb_span)}
+        sweeps = curves.tlb_sweeps(self._probe, self._hierarchy.tlb_span)
+        return {("main", kind): sweep for kind, sweep in sweeps.items()}
 
     def _carve_outs(self) -> Sweeps:
         if "l1" not in self._shapes:
