@@ -114,7 +114,7 @@ def _best(view: SuiteView, studies: dict[Scalar, list[Kernel]], library: str) ->
         ]
         leads.append(Series(str(precision), percent, "bars"))
     yield Chart("lead", f"Lead over {library}, from N = 4", _N, Axis("Lead (%)"), leads)
-    names = [name for name in FIGURES if name in studies["best"][0].metrics]
+    names = [name for name in FIGURES if any(name in each.metrics for each in studies["best"])]
     rows: list[list[Cell]] = [
         [
             each.precision,

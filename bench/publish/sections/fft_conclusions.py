@@ -13,11 +13,18 @@ _WORDING = {
     "twiddles": "{} factors",
     "points": "{} points a thread",
 }
+_ARITHMETIC = "arithmetic_only_throughput"
 _LEVEL = 0.005  # a ratio moves by about this much between runs, more than its interval shows
 
 
 def _speed(kernel: Kernel) -> float:
     return kernel.speed
+
+
+def _differ(first: Kernel, second: Kernel, figure: str) -> bool:
+    """Whether their intervals lie apart."""
+    lows, highs = zip(first.metrics[figure].bounds, second.metrics[figure].bounds, strict=True)
+    return max(lows) > min(highs)
 
 
 def span(values: Sequence[float], style: str) -> str:
@@ -27,10 +34,12 @@ def span(values: Sequence[float], style: str) -> str:
 def against(ratios: Sequence[Metric], library: str) -> str:
     ahead = sum(each.bounds[0] > 1 + _LEVEL for each in ratios)
     behind = sum(each.bounds[1] < 1 - _LEVEL for each in ratios)
+    level = sum(abs((each.value or 0) - 1) <= _LEVEL and each.spread <= _LEVEL for each in ratios)
+    unclear = len(ratios) - ahead - behind - level
     return (
         f", and {span([each.value or 0 for each in ratios], '.3f')} of {library}'s: ahead at "
         f"{ahead} of {len(ratios)} sizes, behind at {behind}, and level (within {_LEVEL:.1%}) at "
-        f"{len(ratios) - ahead - behind}"
+        f"{level}" + f"; at {unclear} the interval is too wide to tell" * bool(unclear)
     )
 
 
@@ -51,13 +60,15 @@ def of_patterns(patterns: dict[str, list[Kernel]]) -> str:
         for each in patterns.get("padded", ())
         if each.params["n"] in unpadded
     ]
-    if pairs:
+    if any(_differ(*pair, figure) for pair in pairs for figure in ("bandwidth", _ARITHMETIC)):
         whole = [padded.speed / plain.speed for padded, plain in pairs]
         alone = [padded.arithmetic / plain.arithmetic for padded, plain in pairs]
         text += (
             f" Padding multiplies the speed of staging by {span(whole, '.2f')}, "
             f"and by {span(alone, '.2f')} with the memory traffic left out."
         )
+    elif pairs:
+        text += " What padding does to staging is within the noise."
     return text
 
 
@@ -77,7 +88,7 @@ def contrast(kernels: Sequence[Kernel], choice: str) -> str:
         return "Too few variants ran to compare them."
     pairs.sort(key=lambda pair: pair[0].speed / pair[1].speed)
     fast, slow = pairs[-1]
-    if fast.metrics["bandwidth"].bounds[0] <= slow.metrics["bandwidth"].bounds[1]:
+    if not _differ(fast, slow, "bandwidth"):
         return "The largest difference is within the noise."
     lead = _lead(fast, slow, choice, fast.speed / slow.speed)
     text = f"The choice matters most at {_place(fast, 'pattern')}, where {lead}."
@@ -94,10 +105,11 @@ def hidden_contrast(kernels: Sequence[Kernel], choice: str) -> Iterator[Paragrap
     ranked = [sorted(group, key=lambda each: each.arithmetic) for group in groups if len(group) > 1]
     if ranked:
         slow, *_, fast = max(ranked, key=lambda group: group[-1].arithmetic / group[0].arithmetic)
-        yield Paragraph(
-            f"With the memory traffic left out, the widest gap is at {_place(fast)}: "
-            f"{_lead(fast, slow, choice, fast.arithmetic / slow.arithmetic)}."
+        lead = _lead(fast, slow, choice, fast.arithmetic / slow.arithmetic)
+        gap = (
+            f"at {_place(fast)}: {lead}" if _differ(fast, slow, _ARITHMETIC) else "within the noise"
         )
+        yield Paragraph(f"With the memory traffic left out, the widest gap is {gap}.")
 
 
 def _lead(fast: Kernel, slow: Kernel, choice: str, factor: float) -> str:

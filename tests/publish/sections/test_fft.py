@@ -1,7 +1,9 @@
 import pytest
+from msgspec.structs import replace
 
 from bench.publish.blocks import Chart, Paragraph, Table
 from bench.publish.sections import fft
+from bench.results.view import SuiteView
 from bench.suites.fft import plan
 from tests.suites.fft.simulator import SimulatedEngine, studied
 
@@ -37,6 +39,28 @@ def test_a_loss_is_told_as_a_loss():
 def test_a_lead_smaller_than_the_spread_between_runs_is_not_claimed():
     said = text(studied(SimulatedEngine(lambda variant: 802e9)).view())
     assert "ahead at 0 of 1 sizes, behind at 0, and level (within 0.5%) at 1" in said
+
+
+def test_nothing_is_concluded_from_noise(view):
+    metrics = [
+        replace(each, low=each.value / 3, high=each.value * 3) if each.kind == "estimate" else each
+        for each in view.record.metrics
+    ]
+    said = text(SuiteView(replace(view.record, metrics=metrics), "fft"))
+    assert "level (within 0.5%) at 0; at 2 the interval is too wide to tell" in said
+    assert "What padding does to staging is within the noise" in said
+    assert "the widest gap is within the noise" in said
+    assert "times as fast" not in said
+
+
+def test_a_first_size_that_failed_takes_no_column_from_the_others():
+    def fault(variant, work):
+        if variant and variant.n == 4:
+            work.target[:8] = 0
+
+    view = studied(SimulatedEngine(fault=fault), sizes=[4, 8]).view()
+    best = next(t for t in fft.blocks(view) if isinstance(t, Table) and "Variant" in t.columns)
+    assert best.rows[1][best.columns.index("Ratio to library")].value == pytest.approx(1.125)
 
 
 def test_spills_are_marked(view):
