@@ -45,9 +45,9 @@ def chain(form: Form) -> Chain | str:
     sources = [at for at, each in enumerate(operands) if _is_source(each) and at != result]
     if foreign := [at for at in sources if operands[at].file is not output.file]:
         return _bridged(form, result, foreign[0])
-    keeps_sources = output.file is File.TILE or _SSE_DIVISION.match(form.mnemonic)
-    if sources and output.is_free and not keeps_sources:
-        only_first = form.is_gather or _NEEDS_TWO_SOURCES.search(form.mnemonic)
+    if sources and output.is_free and not _SSE_DIVISION.match(form.mnemonic):
+        refuses_twins = form.is_gather or output.file is File.TILE
+        only_first = refuses_twins or _NEEDS_TWO_SOURCES.search(form.mnemonic)
         return _alternating(form, result, sources[:1] if only_first else sources)
     if output.reads and not (memory and form.variant.mask):  # not just a load's merging
         return _repeated(form)

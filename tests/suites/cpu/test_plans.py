@@ -249,3 +249,9 @@ def test_few_narrow_registers_bound_a_stream_by_the_merge_and_not_the_load(plann
     if plan.chain.bridges:
         timings[plan.chain.kernel] = known(6)
     assert plan.reciprocal_throughput(timings).bounds[0] == low
+
+
+def test_a_tile_product_is_chained_through_a_factor_and_through_its_sum(planned):
+    chain = planned[64]["tdpbf16ps tmm, tmm, tmm"].chain
+    assert text(chain.kernel) == ["tdpbf16ps tmm0, tmm1, tmm2", "tdpbf16ps tmm1, tmm0, tmm2"]
+    assert text(chain.through_destination) == ["tdpbf16ps tmm0, tmm1, tmm2"]
