@@ -183,4 +183,5 @@ def _pattern(form: Form) -> bytes:
         return (nearly_one if is_divided else one).to_bytes(size, "little")
     if memory and memory.text == "mem":
         return b"\0"  # the reserved part of a saved state must be zero
-    return (1).to_bytes(16 if memory and memory.size == 10 else 8, "little")
+    value = USUAL_VALUE if "div" in form.mnemonic else 1
+    return value.to_bytes(16 if memory and memory.size == 10 else 8, "little")

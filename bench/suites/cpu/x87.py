@@ -19,7 +19,8 @@ _SCRATCH = -112
 # Chained to themselves these drift to zero, where they are quick, so a subtraction goes between.
 _FUNCTIONS = ("fsin", "fcos", "fsincos", "fptan", "f2xm1", "fxtract")
 _OF_TWO = ("fyl2x", "fyl2xp1", "fpatan")
-_READS_ST1 = ("fprem", "fprem1", "fscale")
+_REMAINDERS, _RESTORE = ("fprem", "fprem1"), "fadd st0, st1"
+_READS_ST1 = (*_REMAINDERS, "fscale")
 _MANAGES_THE_UNIT = re.compile("f(inc|dec)stp|fn?(save|init)|frstor")
 _TO_FLAGS, _FROM_FLAGS = "fucomi st0, st1", "fcmovb st0, st1"
 
@@ -36,7 +37,8 @@ def _filling(value: int, mode: int, depth: int = _DEPTH) -> bytes:
 
 def _on_a_stack(form: Form, kernel: Kernel, depth: int = _DEPTH) -> Kernel:
     value = _SMALL if form.mnemonic in _FUNCTIONS + _OF_TWO else _NEARLY_ONE
-    setup = _filling(value, form.mode, depth) + kernel.setup
+    top = _SMALL if "div" in form.mnemonic else value  # x / x is 1, a quick divisor for fdivr
+    setup = _filling(value, form.mode, depth - 1) + _filling(top, form.mode, 1) + kernel.setup
     return kernel._replace(setup=setup, finish=assemble("fninit", form.mode))
 
 
@@ -96,6 +98,8 @@ def chain(form: Form) -> Chain | str:
     if form.mnemonic in _FUNCTIONS:
         subtract = "fsub st0, st1"
         return of("", 0, "fstp st0;" * -popped + subtract, _bridge(subtract, Share.WHOLE, mode))
+    if form.mnemonic in _REMAINDERS:  # or every dividend but the first would be zero
+        return of("", 1, _RESTORE, _bridge(_RESTORE, Share.WHOLE, mode))
     if _changes(form, 1) or (popped and _changes(form, None) and form.mnemonic != "fstp"):
         return of("fld st1", 1, "")  # the pushed operand is a constant, off the chain
     if not popped and (_changes(form, 0) or _changes(form, None)) and form.mnemonic != "fst":

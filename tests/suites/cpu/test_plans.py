@@ -255,3 +255,17 @@ def test_a_tile_product_is_chained_through_a_factor_and_through_its_sum(planned)
     chain = planned[64]["tdpbf16ps tmm, tmm, tmm"].chain
     assert text(chain.kernel) == ["tdpbf16ps tmm0, tmm1, tmm2", "tdpbf16ps tmm1, tmm0, tmm2"]
     assert text(chain.through_destination) == ["tdpbf16ps tmm0, tmm1, tmm2"]
+
+
+def test_x87_division_and_remainder_keep_off_their_quick_operands(planned):
+    assert planned[64]["fidiv m32 {a}"].chain.kernel.data.pattern[0] == 3
+    setup = iced.Decoder(64, planned[64]["fdivr st0, sti"].chain.kernel.setup)
+    filled = [
+        each.immediate32
+        for each in setup
+        if each.code == iced.Code.MOV_RM32_IMM32 and each.memory_base
+    ]
+    assert len(set(filled)) == 2
+    remainder = planned[64]["fprem"].chain
+    assert [MNEMONICS[each.mnemonic] for each in decoded(remainder.kernel)] == ["fprem", "fadd"]
+    assert len(remainder.bridges) == 1
