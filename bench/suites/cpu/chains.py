@@ -21,6 +21,7 @@ _NO_BRIDGE = "no chain: no single instruction leads from its result to its input
 # With one register for both sources, these are idioms that wait for nothing, or they divide by it.
 _NEEDS_TWO_SOURCES = re.compile("xor|xnor|sub|andn|cmp|div")
 _SSE_DIVISION = re.compile("div")  # its divisor must stay as it was prepared
+_STORES_THROUGH_A_REGISTER = re.compile("v?maskmov(q|dqu)|movdir64b|clzero")
 
 
 class Chain(NamedTuple):
@@ -34,8 +35,11 @@ class Chain(NamedTuple):
 def chain(form: Form) -> Chain | str:
     """The path from the register operands to the result, or else from the address; or why not."""
     operands, memory = form.operands, form.memory
-    if form.is_wholesale or form.instruction.is_string_instruction or form.mnemonic == "pop":
+    instruction = form.instruction
+    if form.is_wholesale or instruction.is_string_instruction or instruction.is_stack_instruction:
         return _IMPLIED
+    if _STORES_THROUGH_A_REGISTER.match(form.mnemonic):
+        return STORE
     if memory and memory.writes:
         return _repeated(form) if memory.reads and memory.text != "mem" else STORE
     result = next((at for at, each in enumerate(operands) if each.writes), None)
@@ -76,7 +80,7 @@ def _is_named_input(operand: Operand) -> bool:
 
 def _from_flags(form: Form) -> Chain | str:
     if not form.instruction.rflags_written & (iced.RflagsBits.ZF | iced.RflagsBits.CF):
-        return NO_RESULT
+        return NO_INPUT if form.instruction.rflags_modified else NO_RESULT
     for at, each in enumerate(form.operands):
         if _is_source(each) or _is_named_input(each):
             return _bridged(form, File.FLAGS, at)

@@ -126,10 +126,20 @@ def test_a_bridge_closes_the_chain_of_a_form_that_has_none(planned, name, unit):
     assert text(planned[64][name].chain.kernel) == unit
 
 
-@pytest.mark.parametrize("name", ["mov r32, i32", "mov m64, r64 {a}", "nop", "jmp rel", "rdtsc"])
-def test_a_form_with_no_chain_has_no_latency(planned, name):
-    latency = planned[64][name].latency({})
-    assert (latency.kind, latency.reason[:8]) == ("unknown", "no chain")
+@pytest.mark.parametrize(
+    ("names", "reason"),
+    [
+        (["mov r32, i32", "rdtsc", "stc"], "depends on no operand"),
+        (["mov m64, r64 {a}", "maskmovdqu xmm, xmm"], "is in memory"),
+        (["push r64", "pop r64", "popfq"], "works on a stack"),
+        (["nop"], "leaves no result"),
+        (["jmp rel"], "is a branch"),
+    ],
+)
+def test_a_form_with_no_chain_has_no_latency_and_says_why(planned, names, reason):
+    for name in names:
+        latency = planned[64][name].latency({})
+        assert latency.kind == "unknown" and reason in latency.reason, name
 
 
 def test_consecutive_registers_start_at_a_multiple_and_overlap_no_other(planned):
