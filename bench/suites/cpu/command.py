@@ -35,11 +35,11 @@ def cpu(
     write = _writer(output.expanduser()) if output else print
     outcome = runner.measure_alone("cpu", options, arch="cpu", quiet=quiet)
     document = cult.write(outcome.view("cpu"), rounding=not no_rounding)
+    write(json.dumps(document, indent=2))  # first, as the table's reader may stop early
     if not quiet:
         show = print if output else say  # stdout holds the JSON alone, or the table alone
         show("\n".join(map(_line, document["instructions"])))
     say("cpu: lat and rcp are core cycles (CULT counts ticks of the time stamp counter).")
-    write(json.dumps(document, indent=2))
     raise SystemExit(outcome.exit_status)
 
 
@@ -49,11 +49,18 @@ def _writer(path: Path) -> Callable[[str], object]:
         if path.is_dir():
             raise RequestError(f"--output {path} is a folder. Name a file.")
         if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-            return lambda text: path.write_text(f"{text}\n")
+            return lambda text: _write_through(path, text)
     except OSError as error:
         raise RequestError(f"Cannot write {str(path)[:200]}: {error.strerror}.") from None
     writable_folder(path.resolve().parent, "Choose another --output.")
     return lambda text: write_atomically(path.resolve(), f"{text}\n".encode())
+
+
+def _write_through(path: Path, text: str) -> None:
+    try:
+        path.write_text(f"{text}\n")
+    except OSError as error:
+        raise RequestError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _line(form: dict[str, Any]) -> str:

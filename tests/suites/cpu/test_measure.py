@@ -1,6 +1,9 @@
 import io
 import json
 import os
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -127,3 +130,18 @@ def test_a_quick_run_keeps_to_register_forms_and_fills_the_report(measured):
     view = measured(quick=True).view()
     assert not [each for each in view.metrics("latency") if "{" in each.params["inst"]]
     assert len(list(section.blocks(view))) == 8
+
+
+def test_a_full_device_is_reported_in_words():
+    with pytest.raises(RequestError, match="Cannot write /dev/full"):
+        command._writer(Path("/dev/full"))("{}")
+
+
+def test_the_file_is_written_although_the_tables_reader_has_gone(measured, monkeypatch, tmp_path):
+    session = measured(instruction="nop")
+    outcome = SimpleNamespace(view=lambda _: session.view(), exit_status=0)
+    monkeypatch.setattr(command.runner, "measure_alone", lambda *_, **__: outcome)
+    monkeypatch.setattr("builtins.print", Mock(side_effect=BrokenPipeError))
+    with pytest.raises(BrokenPipeError):
+        command.cpu(output=tmp_path / "cpu.json")
+    assert json.loads((tmp_path / "cpu.json").read_text())["instructions"]
