@@ -65,4 +65,5 @@ def _write_through(path: Path, text: str) -> None:
 
 def _line(form: dict[str, Any]) -> str:
     lat, rcp = ("-" if f"{key}Unknown" in form else f"{form[key]:.2f}" for key in ("lat", "rcp"))
-    return f"{form['inst']:<52} lat {lat:>7}  rcp {rcp:>7}"
+    bound = " or less" if "rcpUpperBound" in form else ""
+    return f"{form['inst']:<52} lat {lat:>7}  rcp {rcp:>7}{bound}"

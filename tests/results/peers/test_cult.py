@@ -97,3 +97,9 @@ def test_rounding(measured, expected):
 @given(strategies.floats(0, 5000))
 def test_rounding_moves_a_figure_by_little(cycles):
     assert abs(cult.rounded(cycles) - cycles) <= 0.025 * cycles + 0.0051
+
+
+def test_a_figure_timed_with_helpers_is_marked_as_an_upper_bound():
+    helped = metric("reciprocal_throughput", "fabs", 1.67, statistic="p25 with helpers")
+    document = cult.write(SuiteView(make_record([helped]), "cpu"))
+    assert document["instructions"] == [{"inst": "fabs", "rcp": 1.67, "rcpUpperBound": True}]
