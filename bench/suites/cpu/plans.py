@@ -17,6 +17,7 @@ Timings = Mapping[Kernel, Estimate]
 
 _DID_NOT_WAIT = "its chain took no longer than the bridges alone: the result did not wait"
 _WORTH_HELPING = 1.05
+_HELD_BACK = 1.2  # chains that compete for ports fall somewhat short of their own limit
 # These wait for the shared cache, memory or the entropy source. Their time holds within a run, but
 # moves between runs with the page's place in the cache, the other cores' work and their clocks.
 _LEAVES_THE_CORE = re.compile(
@@ -70,7 +71,7 @@ class Plan(NamedTuple):
         best = min(known, key=lambda k: (timings[k].value or 0) * _WORTH_HELPING**k.helped)
         low, high = (min(timings[each].bounds[end] for each in known) for end in (0, 1))
         found = timings[best]
-        if best.chains and (found.value or 0) * best.chains < self._wait(timings) * _WORTH_HELPING:
+        if best.chains and (found.value or 0) * best.chains < self._wait(timings) * _HELD_BACK:
             low = 0.0  # it ran as fast as its few chains allow, so this is only an upper bound
         if _LEAVES_THE_CORE.match(self.form.mnemonic):
             low, high = round(low / _BEYOND_THE_CORE, 4), round(high * _BEYOND_THE_CORE, 4)

@@ -213,7 +213,7 @@ def test_helpers_count_only_where_they_free_the_form(planned, helped, expected):
     assert (found.value, found.statistic) == expected
 
 
-@pytest.mark.parametrize(("stream", "low"), [(1 / 3, 0), (0.5, 0.5)])
+@pytest.mark.parametrize(("stream", "low"), [(1 / 3, 0), (0.375, 0), (0.5, 0.5)])
 def test_a_stream_held_back_by_too_few_registers_is_only_an_upper_bound(planned, stream, low):
     plan = planned[32]["add r8, r8"]
     timings = dict.fromkeys(plan.kernels(), known(1)) | {plan.streams[0]: known(stream)}
