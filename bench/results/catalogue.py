@@ -11,7 +11,7 @@ from bench.paths import ROOT, writable_folder, write_atomically
 from bench.results import store
 from bench.results.fleet import formats
 from bench.results.privacy import anonymous
-from bench.results.record import Record, RunId
+from bench.results.record import Record
 
 PUBLISHED = ROOT / "site" / "results"
 MAX_RUN_BYTES = 64 * 2**20
@@ -28,17 +28,6 @@ def load(folder: Path) -> Record:
     if record.id != folder.name:
         raise RequestError(f"{folder} holds the run {record.id}. Add runs with `invoke publish`.")
     return record
-
-
-class _Correction(msgspec.Struct):
-    supersedes: RunId | None = None
-
-
-def corrections(results: Path) -> dict[str, str]:
-    """For each superseded run, the id of the run that corrects it."""
-    paths = {name: folder / store.RECORD for name, folder in folders(results).items()}
-    found = {store.read(path, _Correction).supersedes: name for name, path in paths.items()}
-    return {old: new for old, new in found.items() if old}
 
 
 def fleets(results: Path) -> list[formats.Report]:

@@ -35,9 +35,8 @@ def test_a_published_id_never_changes_and_a_correction_supersedes_it(publish, tm
     target, mended = publish(RECORD), replace(RECORD, metrics=[make_metric(value=90)])
     with pytest.raises(RequestError, match="never changes"):
         publish(mended)
-    publish(replace(mended, id="test-gpu-20260101-0001"), supersedes=RECORD.id)
-    assert store.load(target) == RECORD
-    assert catalogue.corrections(tmp_path / "results") == {RECORD.id: "test-gpu-20260101-0001"}
+    correction = publish(replace(mended, id="test-gpu-20260101-0001"), supersedes=RECORD.id)
+    assert (store.load(target), store.load(correction).supersedes) == (RECORD, RECORD.id)
     fresh = replace(RECORD, id="test-gpu-20260202-ffff")
     assert catalogue.nearest(fresh, tmp_path / "results").id == "test-gpu-20260101-0001"
 

@@ -8,7 +8,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -65,12 +67,7 @@ def _stage(results: Path, staged: Path) -> None:
     schema = msgspec.json.format(msgspec.json.encode(json_schema()))
     (docs / "run.schema.json").write_bytes(schema)
 
-    folders, corrections = catalogue.folders(results), catalogue.corrections(results)
-    targets = [docs / "runs" / name for name in folders]
-    successors = [corrections.get(name) for name in folders]
-    staging = parallel.each(runs.stage, list(folders.values()), targets, successors)
-    listed = sorted(staging, key=lambda run: run.started, reverse=True)
-
+    standing, corrected = _stage_runs(results, docs / "runs")
     fleets = catalogue.fleets(results)
     for fleet in fleets:
         blocks = fleet_report.blocks(fleet)
@@ -78,13 +75,26 @@ def _stage(results: Path, staged: Path) -> None:
         write_atomically(docs / "fleets" / fleet.id / "index.md", text.encode())
         store.write(docs / "fleets" / fleet.id / REPORT, fleet)
 
-    standing = [run for run in listed if run.id not in corrections]
-    corrected = [run for run in listed if run.id in corrections]
-    for run in indexes.explorable(standing):
-        runs.stage_instructions(folders[run.id], docs / "runs" / run.id)
     for name, template, title, values in indexes.pages(standing, corrected, fleets):
         prose = (docs / name).read_text(encoding="utf-8")
         (docs / name).write_text(rendering.page(template, title, prose, **values), encoding="utf-8")
+
+
+def _stage_runs(results: Path, target: Path) -> tuple[list[runs.Listing], list[runs.Listing]]:
+    """The runs that stand and those that were corrected, newest first."""
+
+    def each(step: Callable[..., Any], ids: Collection[str], *more: list[str]) -> list[Any]:
+        sources, targets = ([folder / name for name in ids] for folder in (results, target))
+        return list(parallel.each(step, sources, targets, *more))
+
+    listed = each(runs.stage, catalogue.folders(results))
+    listed.sort(key=lambda run: run.started, reverse=True)
+    # Staging these few again costs less than reading all records first.
+    successors = {run.supersedes: run.id for run in reversed(listed)}
+    corrected = [run.id for run in listed if run.id in successors]
+    standing = [run for run in listed if run.id not in successors]
+    each(runs.stage_instructions, [run.id for run in indexes.explorable(standing)])
+    return standing, each(runs.stage, corrected, [successors[name] for name in corrected])
 
 
 def _mkdocs(staged: Path, out: Path) -> None:

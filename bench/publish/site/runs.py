@@ -20,6 +20,7 @@ class Listing:
 
     id: str
     started: datetime
+    supersedes: str | None
     subject: Device
     cpu: Device
     quick: bool
@@ -27,12 +28,12 @@ class Listing:
     forms: int
 
 
-def stage(source: Path, target: Path, corrected_by: str | None) -> Listing:
+def stage(source: Path, target: Path, corrected_by: str | None = None) -> Listing:
     record = catalogue.load(source)
     parts = list(sections.sections(record))
     headlines = [each for part in parts for each in part.headlines]
     files = catalogue.data_files(source)
-    target.mkdir(parents=True)
+    target.mkdir(parents=True, exist_ok=True)
     for name, content in {
         store.RECORD: files.pop(store.RECORD),
         "metrics.csv": citation.metrics_csv(record).encode(),
@@ -45,12 +46,16 @@ def stage(source: Path, target: Path, corrected_by: str | None) -> Listing:
         with zipfile.ZipFile(target / "raw.zip", "w") as archive:
             for name, content in files.items():
                 archive.writestr(zipfile.ZipInfo(name), content)
-    cpu = _told_apart(record)
-    quick, forms = (
+    return Listing(
+        record.id,
+        record.started,
+        record.supersedes,
+        record.subject,
+        _told_apart(record),
         record.config.quick,
-        sum(m.name == "reciprocal_throughput" for m in record.metrics),
+        headlines,
+        forms=sum(metric.name == "reciprocal_throughput" for metric in record.metrics),
     )
-    return Listing(record.id, record.started, record.subject, cpu, quick, headlines, forms)
 
 
 def _told_apart(record: Record) -> Device:

@@ -35,6 +35,21 @@ def test_a_strangers_text_stays_text_in_the_page_the_report_the_csv_and_the_bibt
     assert (entry.count("{") == entry.count("}"), r"\input" in entry) == (True, False)
 
 
+def test_the_csv_gives_back_every_number_and_text():
+    odd = 'a "b",\r\nnull'
+    metrics = [
+        make_metric(value=1 / 3e9, params={"n": 2, "text": odd}, samples=0),
+        make_metric(kind="exact", value=2**60 + 1),
+        make_metric(kind="unknown", value=None, reason=odd),
+    ]
+    text = citation.metrics_csv(make_record(metrics))
+    small, exact, unknown = csv.DictReader(io.StringIO(text, newline=""))
+    assert (float(small["value"]), float(small["low"])) == (1 / 3e9, metrics[0].low)
+    assert (small["params"], small["samples"]) == (f"n=2 | text={odd}", "0")
+    assert (exact["value"], exact["high"], exact["unit"]) == (str(2**60 + 1), "", metrics[1].unit)
+    assert (unknown["value"], unknown["reason"]) == ("", odd)
+
+
 def test_the_explorer_marks_a_figure_whose_interval_is_wide():
     fields = {"suite": "cpu", "device": "cpu", "unit": "cycles", "params": {"inst": "add"}}
     sharp = make_metric("latency", 1.004, **fields)
