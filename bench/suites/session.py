@@ -14,6 +14,7 @@ from bench.devices.sensors import Sensors
 from bench.devices.target import Target
 from bench.devices.timing import Samples, Stopping, Timer
 from bench.errors import NotApplicable
+from bench.results import stats
 from bench.results.estimate import Estimate
 from bench.results.privacy import anonymous
 from bench.results.record import Better, Config, Fact, FactValue, Metric, Params, Source, Unit
@@ -66,10 +67,19 @@ class Session:
         """Time things that are to be compared. The samples are kept in raw/, by label."""
         found = timing.sample(timers, rule)
         for label, samples in found.items():
-            self._samples.append((label, samples.values))
-            if samples.median.spread > max(_NOISY_SPREAD, rule.tolerance):
-                self._noisy[label] = samples.median.spread
+            self._note(label, samples, rule.tolerance)
         return found
+
+    def keep(self, label: str, values: list[float]) -> Samples:
+        """Samples that the suite gathered itself, between other work."""
+        samples = Samples(values, stats.median(values))
+        self._note(label, samples)
+        return samples
+
+    def _note(self, label: str, samples: Samples, tolerance: float = 0) -> None:
+        self._samples.append((label, samples.values))
+        if samples.median.spread > max(_NOISY_SPREAD, tolerance):
+            self._noisy[label] = samples.median.spread
 
     def metric(
         self,

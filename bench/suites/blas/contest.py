@@ -79,9 +79,7 @@ class Contest:
         field = self._fast_enough(
             task, {each: self._forecast(problem, each) for each in contenders}
         )
-        waits = self._each(task, field, lambda each: each.load(problem))
-        loaded = self._each(task, list(waits), lambda each: waits[each]())
-        paces = self._each(task, list(loaded), lambda each: each.calibrate())
+        paces = self._each(task, self._load(task, field), lambda each: each.calibrate())
         for each, seconds in paces.items():
             self._last_paces[each, problem.name] = seconds / problem.flops ** (1 / 3)
         samples = self._sample(task, self._fast_enough(task, paces, _FORECAST_SLACK))
@@ -91,6 +89,16 @@ class Contest:
         self._each(task, order, lambda each: self._conclude(task, each, samples[each]))
         for each in field:
             each.unload()
+
+    def revisit(self, heartbeat: Callable[[], None]) -> None:
+        """Nothing to do where `run` takes all of a problem's samples."""
+
+    def finish(self) -> None:
+        """Nor here, as `run` has reported them."""
+
+    def _load(self, task: Task, field: Sequence[Contender]) -> list[Contender]:
+        waits = self._each(task, field, lambda each: each.load(task.problem))
+        return list(self._each(task, list(waits), lambda each: waits[each]()))
 
     def _each(
         self, task: Task, field: Sequence[Contender], step: Callable[[Contender], Any]
@@ -126,9 +134,7 @@ class Contest:
 
     def _sample(self, task: Task, field: list[Contender]) -> dict[Contender, Samples]:
         while field:
-            labels = {
-                each: " ".join(map(str, _params(task.problem, each).values())) for each in field
-            }
+            labels = {each: label_of(task.problem, each) for each in field}
             timers = {labels[each]: partial(_take_turn, each) for each in field}
             try:
                 found = self.session.sample_together(timers, self.rule)
@@ -148,10 +154,8 @@ class Contest:
         if problem.flops >= _TELLING_FLOPS:
             key, rate = (contender.name, problem.name), problem.flops / min(samples.values)
             self._best_rates[key] = max(self._best_rates[key], rate)
-        watts = joules = None
-        if self.meter and task.energy:
-            watts, joules = _energy(self.meter, contender, samples)
-        self._report(task, contender, samples.rate(problem.flops), watts, joules)
+        of_energy = _energy(self.meter, contender, samples) if self.meter and task.energy else ()
+        self._report(task, contender, samples.rate(problem.flops), *of_energy)
 
     def _fail(self, task: Task, contender: Contender, error: LibraryError) -> None:
         reason = f"{contender.params(task.problem)['library']} failed on {task.problem}: {error}."
@@ -163,21 +167,15 @@ class Contest:
 
     def _report_unknown(self, task: Task, contender: Contender, reason: str) -> None:
         unknown = Estimate.unknown(reason)
-        of_energy = unknown if self.meter and task.energy else None
-        self._report(task, contender, unknown, of_energy, of_energy)
+        of_energy = (unknown, unknown) if self.meter and task.energy else ()
+        self._report(task, contender, unknown, *of_energy)
 
-    def _report(
-        self,
-        task: Task,
-        contender: Contender,
-        rate: Estimate,
-        watts: Estimate | None,
-        joules: Estimate | None,
-    ) -> None:
+    def _report(self, task: Task, contender: Contender, rate: Estimate, *energy: Estimate) -> None:
         params = _params(task.problem, contender)
         metric = partial(self.session.metric, params=params, device=self.device)
         metric("rate", rate, "FLOP/s", better="higher")
-        if watts and joules:
+        if energy:
+            watts, joules = energy
             metric("power", watts, "W")
             metric("energy", joules, "J", better="lower")
             efficiency = stats.rate(task.problem.flops, joules)
@@ -190,6 +188,10 @@ def _energy(meter: energy.Meter, contender: Contender, samples: Samples) -> tupl
     # Power varies within a call, as in the phases of a factorisation: take in a whole one.
     window, batches = contender.under_load(partial(meter.window, min(samples.values)))
     return window.watts, energy.joules_a_call(window, batches)
+
+
+def label_of(problem: Problem, contender: Contender) -> str:
+    return " ".join(map(str, _params(problem, contender).values()))
 
 
 def _params(problem: Problem, contender: Contender) -> Params:

@@ -9,6 +9,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from math import inf
 from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,8 @@ class CpuLibrary:
         self.name = library.name
         self._library, self._threads, self._loop, self._seed = library, threads, loop, seed
         self._heartbeat = heartbeat
-        self._flops = 0.0
+        self._problem: Problem | None = None
+        self._paces: dict[Problem | None, float] = {}  # so that another visit needs no calibration
         self._is_loaded = False
         self._start()
 
@@ -89,7 +91,8 @@ class CpuLibrary:
             self._connection.send(message)
 
     def _answer(self) -> Any:
-        patience = PATIENCE_SECONDS + self._flops / _CRAWLING_FLOPS
+        flops = self._problem.flops if self._problem else 0
+        patience = PATIENCE_SECONDS + flops / _CRAWLING_FLOPS
         deadline = time.monotonic() + patience
         while not self._connection.poll(min(_HEARTBEAT_SECONDS, patience)):
             self._heartbeat()
@@ -121,8 +124,8 @@ class CpuLibrary:
         if self._connection.closed:  # it died on an earlier problem
             self._start()
             self.wait_until_open()
-        self._flops = problem.flops
-        self._send(("load", (problem, self._loop, self._seed)))
+        self._problem = problem
+        self._send(("load", (problem, self._loop, self._seed, self._paces.get(problem, inf))))
         return self._wait_until_loaded
 
     def _wait_until_loaded(self) -> None:
@@ -133,7 +136,9 @@ class CpuLibrary:
         return float(self._ask("calibrate"))
 
     def sample(self) -> float:
-        return float(self._ask("sample"))
+        seconds = float(self._ask("sample"))
+        self._paces[self._problem] = min(seconds, self._paces.get(self._problem, inf))
+        return seconds
 
     def residual(self) -> float:
         return float(self._ask("residual"))

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import itertools
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -25,9 +26,11 @@ from bench.suites.blas.libraries import FAMILIES, Library
 from bench.suites.blas.options import Options
 from bench.suites.blas.plan import Task
 from bench.suites.blas.routines import Problem
+from bench.suites.blas.tour import VISITS, Tour
 from bench.suites.session import Session
 
 _RECORD_BYTES_A_RESULT = 1200
+_LEG_SECONDS = 60  # of first visits, after which they are followed up and reported
 _CPU_WINDOW, _CPU_SETTLE = 0.05, 0.015  # RAPL ticks every millisecond
 # An H100 holds its limit as a mean over a second, within which it swings from 500 to 780 W.
 # The first tick after this time ends a whole second.
@@ -91,27 +94,48 @@ class _Run:
         self._done, self._label = next(self._counter), label
         self._heartbeat()
 
-    def _contest(self, device: str, meter: Meter, longest_call: float | None) -> contest.Contest:
+    def _contest(
+        self, kind: type[contest.Contest], device: str, meter: Meter, longest_call: float | None
+    ) -> contest.Contest:
         rule = contest.stopping_rule(self._options, self._session.quick)
         used = None if self._options.energy_seconds == 0 else meter
-        return contest.Contest(self._session, device, rule, used, longest_call, self.checked)
+        return kind(self._session, device, rule, used, longest_call, self.checked)
 
     def on_cpu(self) -> None:
         if not self._plan.cpu:
             return
         meter = replace(cpu_meter(self._options.energy_seconds), heartbeat=self._heartbeat)
-        turns = self._contest("cpu", meter, self._plan.longest_call)
+        kind = contest.Contest if self._options.num_repeats else Tour
+        turns = self._contest(kind, "cpu", meter, self._plan.longest_call)
         turns.measure_idle_power()
-        for threads in self._plan.thread_counts:
-            peaks.measure_cpu(self._session, threads)
-            with ExitStack() as processes:
-                opened = self._open_libraries(threads, processes)
-                for task in self._plan.cpu_tasks(threads):
-                    self._step(f"{task.problem}, threads={threads}")
-                    for group in _groups(task, self._yet_to_run(task, opened)):
-                        turns.run(task, group)
+        units = peaks.CpuPeaks(self._plan.thread_counts)
+        with ExitStack() as processes:
+            processes.callback(turns.finish)  # an interrupted run keeps the visits that it made
+            processes.callback(units.report, self._session)
+            units.visit()
+            leg_began = time.monotonic()
+            for task, group in self._cpu_problems(processes):
+                if time.monotonic() - leg_began > _LEG_SECONDS:
+                    self._revisit(turns, units)
+                    turns.finish()
+                    leg_began = time.monotonic()
+                turns.run(task, group)
+            self._revisit(turns, units)
         for name, counts in self._threads_seen.items():
             self._session.fact("threads", counts, {"library": name}, source="derived", device="cpu")
+
+    def _cpu_problems(self, processes: ExitStack) -> Iterator[tuple[Task, list[CpuLibrary]]]:
+        for threads in self._plan.thread_counts:
+            opened = self._open_libraries(threads, processes)
+            for task in self._plan.cpu_tasks(threads):
+                self._step(f"{task.problem}, threads={threads}")
+                yield from ((task, each) for each in _groups(task, self._yet_to_run(task, opened)))
+
+    def _revisit(self, turns: contest.Contest, units: peaks.CpuPeaks) -> None:
+        for visit in range(2, VISITS + 1):
+            self._label = f"visit {visit} of {VISITS} to each problem"
+            turns.revisit(self._heartbeat)
+            units.visit()
 
     def _yet_to_run(self, task: Task, opened: list[CpuLibrary]) -> list[CpuLibrary]:
         """A library built for at most 64 threads runs that many at each higher count too."""
@@ -180,7 +204,8 @@ class _Run:
         session = self._session
         library = GpuLibrary(session.gpu, self._loop, session.seed)
         meter = gpu_meter(session, self._options.energy_seconds)
-        turns = self._contest(session.target.id, meter, self._plan.longest_call and 1.0)
+        longest_call = self._plan.longest_call and 1.0
+        turns = self._contest(contest.Contest, session.target.id, meter, longest_call)
         turns.measure_idle_power()
         peaks.measure_gpu(session)
         try:

@@ -1,8 +1,10 @@
 """What the arithmetic units do when nothing holds them up: the line above the graphs."""
 
 import ctypes
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from statistics import median
 
 import numpy as np
 
@@ -20,17 +22,33 @@ _TRIAL_STEPS = 32
 _RULE = Stopping(seconds=0.05, min_samples=8, max_samples=50, warm_ups=1)
 
 
-def measure_cpu(session: Session, threads: int) -> None:
-    # ctypes lets go of the interpreter's lock, so these threads do run side by side.
-    with ThreadPoolExecutor(threads) as pool:
-        for precision, real in _REALS.items():
-            kernel = ctypes.CDLL(str(native.build_peak(real)))
+class CpuPeaks:
+    """Visited between the libraries' rounds, so that both meet the same machine."""
+
+    def __init__(self, thread_counts: list[int]) -> None:
+        self._thread_counts = thread_counts
+        self._visits: dict[tuple[str, int], list[float]] = defaultdict(list)
+        self._kernels = {
+            precision: ctypes.CDLL(str(native.build_peak(real)))
+            for precision, real in _REALS.items()
+        }
+        for kernel in self._kernels.values():
             kernel.now.restype = kernel.operations_between.restype = ctypes.c_double
             kernel.operations_between.argtypes = [ctypes.c_double] * 2
-            timer = partial(_seconds_an_operation, kernel, pool, threads)
-            samples = session.sample(f"peak {precision} {threads}", timer, _RULE)
+
+    def visit(self) -> None:
+        for threads in self._thread_counts:
+            # ctypes lets go of the interpreter's lock, so these threads do run side by side.
+            with ThreadPoolExecutor(threads) as pool:
+                for precision, kernel in self._kernels.items():
+                    taken = (_seconds_an_operation(kernel, pool, threads) for _ in range(3))
+                    self._visits[precision, threads].append(median(taken))
+
+    def report(self, session: Session) -> None:
+        for (precision, threads), visits in self._visits.items():
+            rate = session.keep(f"peak {precision} {threads}", visits).rate(1)
             params: Params = {"precision": precision, "units": "vector", "threads": threads}
-            session.metric("peak", samples.rate(1), "FLOP/s", params, better="higher", device="cpu")
+            session.metric("peak", rate, "FLOP/s", params, better="higher", device="cpu")
 
 
 def _seconds_an_operation(kernel: ctypes.CDLL, pool: ThreadPoolExecutor, threads: int) -> float:

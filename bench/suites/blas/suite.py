@@ -51,7 +51,7 @@ def _checks(session: Session) -> Iterator[Check]:
 
 
 SUITE = Suite(
-    method=1,
+    method=2,
     options=Options,
     measure=measuring.measure,
     seconds=30,

@@ -58,6 +58,10 @@ class Trial(ABC):
         self._round_seconds = seconds / rounds
         return self._round_seconds / self.workload.problem.copies
 
+    def expect(self, seconds: float) -> None:
+        """In place of `calibrate`, where an earlier trial found the seconds of a call."""
+        self._round_seconds = seconds * self.workload.problem.copies
+
     def sample(self) -> float:
         """Seconds a call."""
         rounds = min(self._rounds_in(SAMPLE_SECONDS), self.most_rounds)

@@ -25,12 +25,13 @@ class _Server:
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # now for NumPy's own, which is never called
         return self._loaded.identity
 
-    def load(self, problem: Problem, loop: Path, seed: int) -> None:
+    def load(self, problem: Problem, loop: Path, seed: int, pace: float) -> None:
         from bench.suites.blas.trial import HostTrial
 
         if (function := self._loaded.function(problem.routine.symbol)) is None:
             raise loading.LoadError(f"it has no {problem.routine.symbol}_")
         self._trial = HostTrial(problem, function, loop, seed)
+        self._trial.expect(pace)
 
     def unload(self) -> None:
         del self._trial

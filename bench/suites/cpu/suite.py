@@ -22,7 +22,7 @@ def _measure(session: Session, options: Options) -> None:
 
 
 SUITE = Suite(
-    method=1,
+    method=2,
     options=Options,
     measure=_measure,
     seconds=24,

@@ -6,6 +6,7 @@ from bench.suites.blas.contest import Contest
 from bench.suites.blas.energy import Tick, Window
 from bench.suites.blas.plan import Task
 from bench.suites.blas.routines import Problem
+from bench.suites.blas.tour import VISITS, Tour
 from bench.suites.blas.trial import Batch
 from tests.records import RecordingSession
 
@@ -110,3 +111,36 @@ def test_a_call_far_slower_than_forecast_is_not_sampled():
 
 def test_a_users_problems_all_run():
     assert reached(run([Scripted("a", rate=1)], [10, 1000]), "a") == [10, 1000]
+
+
+def tour(contenders, between=lambda visit: None):
+    session = RecordingSession("blas")
+    contest = Tour(session, "cpu", Stopping(), SteadyMeter(), None, [])
+    contest.run(Task(Problem.square("DGEMM", 100)), contenders)
+    for visit in range(1, VISITS):
+        between(visit)
+        contest.revisit(lambda: None)
+    contest.finish()
+    return session
+
+
+def test_a_slow_spell_on_a_tour_widens_the_interval_and_leaves_the_value():
+    library = Scripted("a", rate=2e9)
+    rate = tour([library], lambda _: setattr(library, "rate", 4e9)).view().metric("rate")
+    assert (rate.low, rate.value, rate.high) == pytest.approx((2e9, 4e9, 4e9))
+    assert rate.samples == VISITS
+
+
+def test_no_library_always_goes_first_on_a_tour():
+    log = []
+    tour([Scripted(name, log=log) for name in "abc"])
+    assert sorted([name for what, name in log if what == "sample"][::3]) == list("aabbcc")
+
+
+@pytest.mark.parametrize("step", ["load", "wait", "sample"])
+def test_a_failure_on_a_later_visit_withholds_that_result_and_is_not_tried_again(step):
+    broken = Scripted("broken")
+    session = tour([broken, Scripted("sound")], lambda _: setattr(broken, "fails_in", step))
+    assert (reached(session, "broken"), reached(session, "sound")) == ([], [100])
+    assert all(len(session.view().metrics(name)) == 2 for name in METRICS)
+    assert broken.log.count(("load", "broken")) == 2

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from bench.devices import host
-from bench.suites.blas import cpu_library, measuring, peaks, plan
+from bench.suites.blas import cpu_library, measuring, plan
 from bench.suites.blas.energy import Meter
 from bench.suites.blas.options import Options
 from bench.suites.blas.routines import ROUTINES
@@ -65,7 +65,6 @@ def test_a_library_that_hangs_is_stopped(shared_library, sound, monkeypatch):
 
 def test_the_file_behind_a_link_and_the_threads_really_used(sound, tmp_path, monkeypatch):
     monkeypatch.setattr(host, "allowed_threads", lambda: 4)
-    monkeypatch.setattr(peaks, "measure_cpu", lambda session, threads: None)
     (link := tmp_path / "liblink.so").symlink_to(sound)
     view = measure(gemm(4), [link], threads="sweep").view()
     assert [each.params["threads"] for each in view.metrics("rate")] == [1]
@@ -81,7 +80,6 @@ def test_a_library_built_for_fewer_threads_runs_every_size_at_its_most(sound, mo
 
     monkeypatch.setattr(measuring, "CpuLibrary", BuiltForTwo)
     monkeypatch.setattr(host, "allowed_threads", lambda: 6)
-    monkeypatch.setattr(peaks, "measure_cpu", lambda session, threads: None)
     monkeypatch.setattr(plan, "_DEFAULT_SET", {"DGEMM": plan._Ladder((3, 4), (5,), scaling=4)})
     view = measure(None, [sound], threads="sweep").view()
     found = sorted((each.params["threads"], each.params["n"]) for each in view.metrics("rate"))
@@ -160,3 +158,22 @@ def test_netlibs_lapack_calls_the_library_that_it_is_paired_with(conda_libraries
     session = measure([{"name": "DGESV", "n-sizes": [4, 14]}], [crashing])  # 14 halves to 7
     assert known(session) == [("libcrash.so+netlib", 4)]
     assert "SIGSEGV" in session.shortfalls[0]
+
+
+@pytest.mark.parametrize("leg_seconds", [0, 60])
+def test_each_rate_has_a_sample_from_every_visit(sound, monkeypatch, leg_seconds):
+    monkeypatch.setattr(measuring, "_LEG_SECONDS", leg_seconds)
+    view = measure(gemm(4, 5), [sound], num_repeats=None).view()
+    assert [each.samples for each in view.metrics("rate")] == [6, 6]
+
+
+def test_an_interrupted_tour_keeps_its_results(sound, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(measuring.Tour, "revisit", interrupt)
+    session = RecordingSession("blas")
+    with pytest.raises(KeyboardInterrupt):
+        SUITE.measure(session, Options(benchmarks=gemm(4), libraries=[str(sound)], threads=1))
+    assert known(session) == [("libsound.so.1.2", 4)]
+    assert "fewer than 6 samples" in session.warnings[-1]
