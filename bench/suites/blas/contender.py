@@ -22,7 +22,7 @@ class Contender(Protocol):
         """The params that tell its results from those of others."""
 
     def load(self, problem: Problem) -> Callable[[], object]:
-        """Start making the operands. Calling the result waits for them."""
+        """Turn to a problem, and start making its operands. Calling the result waits for them."""
 
     def calibrate(self) -> float:
         """Warm up. Returns roughly the seconds of a call."""
@@ -35,4 +35,5 @@ class Contender(Protocol):
     def under_load(self, observe: Callable[[], Window]) -> tuple[Window, list[Batch]]:
         """Call the routine without a pause for as long as `observe` takes."""
 
-    def unload(self) -> None: ...
+    def unload(self) -> None:
+        """Free the operands of every problem."""

@@ -87,8 +87,15 @@ class Contest:
         order = deque(samples)
         order.rotate(next(self._rotations))
         self._each(task, order, lambda each: self._conclude(task, each, samples[each]))
+        self._leave(task, field)
+
+    def _leave(self, task: Task, field: Sequence[Contender]) -> None:
         for each in field:
             each.unload()
+
+    def has_room(self, task: Task, contenders: Sequence[Contender]) -> bool:
+        """Whether `run` may take this on before `finish`."""
+        return True
 
     def revisit(self, heartbeat: Callable[[], None]) -> None:
         """Nothing to do where `run` takes all of a problem's samples."""

@@ -9,7 +9,6 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from math import inf
 from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
@@ -59,9 +58,8 @@ class CpuLibrary:
         self.name = library.name
         self._library, self._threads, self._loop, self._seed = library, threads, loop, seed
         self._heartbeat = heartbeat
-        self._problem: Problem | None = None
-        self._paces: dict[Problem | None, float] = {}  # so that another visit needs no calibration
-        self._is_loaded = False
+        self._flops = 0.0
+        self._held: set[Problem] = set()
         self._start()
 
     def _start(self) -> None:
@@ -83,7 +81,7 @@ class CpuLibrary:
         self._process.kill()
         self._process.wait()
         self._connection.close()
-        self._is_loaded = False
+        self._held.clear()
 
     def _send(self, message: object) -> None:
         self._process.send_signal(signal.SIGCONT)
@@ -91,8 +89,7 @@ class CpuLibrary:
             self._connection.send(message)
 
     def _answer(self) -> Any:
-        flops = self._problem.flops if self._problem else 0
-        patience = PATIENCE_SECONDS + flops / _CRAWLING_FLOPS
+        patience = PATIENCE_SECONDS + self._flops / _CRAWLING_FLOPS
         deadline = time.monotonic() + patience
         while not self._connection.poll(min(_HEARTBEAT_SECONDS, patience)):
             self._heartbeat()
@@ -112,7 +109,7 @@ class CpuLibrary:
         return answer
 
     def _ask(self, method: str) -> Any:
-        self._send((method, ()))
+        self._send((method, (self._problem,)))
         return self._answer()
 
     def params(self, problem: Problem) -> Params:
@@ -124,33 +121,34 @@ class CpuLibrary:
         if self._connection.closed:  # it died on an earlier problem
             self._start()
             self.wait_until_open()
-        self._problem = problem
-        self._send(("load", (problem, self._loop, self._seed, self._paces.get(problem, inf))))
+        self._problem, self._flops = problem, problem.flops
+        if problem in self._held:
+            return lambda: None
+        self._send(("load", (problem, self._loop, self._seed)))
         return self._wait_until_loaded
 
     def _wait_until_loaded(self) -> None:
         self._answer()
-        self._is_loaded = True
+        self._held.add(self._problem)
 
     def calibrate(self) -> float:
         return float(self._ask("calibrate"))
 
     def sample(self) -> float:
-        seconds = float(self._ask("sample"))
-        self._paces[self._problem] = min(seconds, self._paces.get(self._problem, inf))
-        return seconds
+        return float(self._ask("sample"))
 
     def residual(self) -> float:
         return float(self._ask("residual"))
 
     def under_load(self, observe: Callable[[], Window]) -> tuple[Window, list[Batch]]:
-        self._send(("sustain", ()))
+        self._send(("sustain", (self._problem,)))
         window = observe()
         self._send("stop")
         return window, self._answer()
 
     def unload(self) -> None:
-        if self._is_loaded:
-            self._is_loaded = False
+        if self._held:
+            self._held.clear()
             with suppress(LibraryError):  # its results are in, and `load` starts it again
-                self._ask("unload")
+                self._send(("unload", ()))
+                self._answer()

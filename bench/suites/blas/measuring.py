@@ -3,7 +3,6 @@
 import gzip
 import hashlib
 import itertools
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -30,7 +29,6 @@ from bench.suites.blas.tour import VISITS, Tour
 from bench.suites.session import Session
 
 _RECORD_BYTES_A_RESULT = 1200
-_LEG_SECONDS = 60  # of first visits, after which they are followed up and reported
 _CPU_WINDOW, _CPU_SETTLE = 0.05, 0.015  # RAPL ticks every millisecond
 # An H100 holds its limit as a mean over a second, within which it swings from 500 to 780 W.
 # The first tick after this time ends a whole second.
@@ -113,12 +111,10 @@ class _Run:
             processes.callback(turns.finish)  # an interrupted run keeps the visits that it made
             processes.callback(units.report, self._session)
             units.visit()
-            leg_began = time.monotonic()
             for task, group in self._cpu_problems(processes):
-                if time.monotonic() - leg_began > _LEG_SECONDS:
+                if not turns.has_room(task, group):
                     self._revisit(turns, units)
                     turns.finish()
-                    leg_began = time.monotonic()
                 turns.run(task, group)
             self._revisit(turns, units)
         for name, counts in self._threads_seen.items():

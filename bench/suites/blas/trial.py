@@ -58,12 +58,10 @@ class Trial(ABC):
         self._round_seconds = seconds / rounds
         return self._round_seconds / self.workload.problem.copies
 
-    def expect(self, seconds: float) -> None:
-        """In place of `calibrate`, where an earlier trial found the seconds of a call."""
-        self._round_seconds = seconds * self.workload.problem.copies
-
     def sample(self) -> float:
         """Seconds a call."""
+        if self._round_seconds == math.inf:  # made anew, after a crash on another problem
+            self.calibrate()
         rounds = min(self._rounds_in(SAMPLE_SECONDS), self.most_rounds)
         if not self.workload.problem.operation.destroys_inputs:
             self.workload.restore()

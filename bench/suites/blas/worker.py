@@ -13,41 +13,41 @@ from bench.suites.blas.libraries import Library
 from bench.suites.blas.routines import Problem
 
 if TYPE_CHECKING:
-    from bench.suites.blas.trial import Batch
+    from bench.suites.blas.trial import Batch, Trial
 
 
 class _Server:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._trials: dict[Problem, Trial] = {}
 
     def open(self, library: Library, threads: int) -> loading.Identity:
         self._loaded = loading.Loaded(library, threads)
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # now for NumPy's own, which is never called
         return self._loaded.identity
 
-    def load(self, problem: Problem, loop: Path, seed: int, pace: float) -> None:
+    def load(self, problem: Problem, loop: Path, seed: int) -> None:
         from bench.suites.blas.trial import HostTrial
 
         if (function := self._loaded.function(problem.routine.symbol)) is None:
             raise loading.LoadError(f"it has no {problem.routine.symbol}_")
-        self._trial = HostTrial(problem, function, loop, seed)
-        self._trial.expect(pace)
+        self._trials[problem] = HostTrial(problem, function, loop, seed)
 
     def unload(self) -> None:
-        del self._trial
+        self._trials.clear()
 
-    def calibrate(self) -> float:
-        return self._trial.calibrate()
+    def calibrate(self, problem: Problem) -> float:
+        return self._trials[problem].calibrate()
 
-    def sample(self) -> float:
-        return self._trial.sample()
+    def sample(self, problem: Problem) -> float:
+        return self._trials[problem].sample()
 
-    def residual(self) -> float:
-        return self._trial.residual()
+    def residual(self, problem: Problem) -> float:
+        return self._trials[problem].residual()
 
-    def sustain(self) -> "list[Batch]":
+    def sustain(self, problem: Problem) -> "list[Batch]":
         """Until the next message."""
-        batches = self._trial.sustain(self._connection.poll)
+        batches = self._trials[problem].sustain(self._connection.poll)
         self._connection.recv()
         return batches
 
