@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from bench.devices import pocl
 from bench.devices.compiler import Program
 from bench.devices.target import Target, slot_of
 from bench.errors import MeasurementError, NotApplicable
@@ -146,6 +147,7 @@ class OpenCl:
 
         self.cl: Any = cl
         self.device = device
+        self._stand_in = pocl.ensure_target(device)
         self.context = cl.Context([device])
         self.queue = self.new_queue()
         self.is_cpu = is_cpu(device)
@@ -164,13 +166,18 @@ class OpenCl:
         }
         if supplied := supplied_icds():
             versions["opencl_icd"] = f"supplied privately for {', '.join(supplied)}"
+        if self._stand_in:
+            versions["opencl_target"] = self._stand_in
         return versions
 
     def program(self, program: Program) -> Any:
         if program not in self._programs:
+            # PoCL's cache knows every such CPU by one name, and a home may be shared by two.
+            target = [f"-DSTAND_IN_TARGET={self._stand_in}"] if self._stand_in else []
             try:
                 with warnings.catch_warnings(action="ignore", category=self.cl.CompilerWarning):
-                    built = self.cl.Program(self.context, _flattened(program)).build(program.flags)
+                    built = self.cl.Program(self.context, _flattened(program))
+                    built.build([*program.flags, *target])
             except self.cl.Error as error:
                 raise MeasurementError(f"{program.file} does not build: {error}") from None
             self._programs[program] = built
