@@ -4,7 +4,6 @@ import ctypes
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from statistics import median
 
 import numpy as np
 
@@ -41,8 +40,8 @@ class CpuPeaks:
             # ctypes lets go of the interpreter's lock, so these threads do run side by side.
             with ThreadPoolExecutor(threads) as pool:
                 for precision, kernel in self._kernels.items():
-                    taken = (_seconds_an_operation(kernel, pool, threads) for _ in range(3))
-                    self._visits[precision, threads].append(median(taken))
+                    taken = (_seconds_an_operation(kernel, pool, threads) for _ in range(2))
+                    self._visits[precision, threads].append(min(taken))  # the first starts threads
 
     def report(self, session: Session) -> None:
         for (precision, threads), visits in self._visits.items():

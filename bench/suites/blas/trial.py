@@ -63,11 +63,11 @@ class Trial(ABC):
         if self._round_seconds == math.inf:  # made anew, after a crash on another problem
             self.calibrate()
         rounds = min(self._rounds_in(SAMPLE_SECONDS), self.most_rounds)
-        if not self.workload.problem.operation.destroys_inputs:
-            self.workload.restore()
         leads_in = self._round_seconds < _LEAD_IN_BELOW
         if leads_in:
             self.run(rounds)
+        elif not self.workload.problem.operation.destroys_inputs:
+            self.workload.restore()  # so that the check needs no call of its own
         seconds = self.run(rounds) / rounds
         self._holds_one_result = rounds == 1 and not leads_in
         # Following the best pace keeps one slow moment of the calibration from shortening samples.
