@@ -58,7 +58,8 @@ def _parts(record: Record, found: list[Section]) -> Iterator[str]:
     yield f"# {escape(record.subject.name)}"
     yield (
         f"Run {record.id}, started {record.started:%Y-%m-%d %H:%M %Z}. "
-        "Figures in parentheses are 95% intervals, or the step that a search closed in on."
+        "Figures in parentheses are 95% intervals, the step that a search closed in on, or, for a "
+        "CPU's caches and instructions, the range of the samples."
     )
     yield from (f"> {escape(caveat)}" for caveat in context.caveats(record))
     if headlines := [each for section in found for each in section.headlines]:

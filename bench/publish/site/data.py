@@ -45,12 +45,13 @@ def overview(sections: list[Section], headlines: list[Headline]) -> dict[str, An
 
 
 def _rounded(metric: Metric) -> str | None:
-    """The explorer has no room for intervals, so a wide one becomes a sign."""
+    """The explorer has no room for intervals, so a wide or open one becomes a sign."""
     if metric.value is None:
         return None
     low, high = metric.bounds
     rough = (high - low) / 2 > max(0.1 * metric.value, 0.05)
-    return "≈" * rough + units.number(round(metric.value, 2), 3)
+    bound = low == 0 or (metric.statistic or "").endswith("with helpers")
+    return ("≤" if bound else "≈" * rough) + units.number(round(metric.value, 2), 3)
 
 
 def instructions(record: Record) -> list[list[Any]]:
