@@ -74,7 +74,7 @@ _STATE_NEEDED = {
     ("avx512",): 0xE6,
     ("amx",): 0x6_0000,
 }
-_LEAST_WIDTHS = {"Zen 4": 8, "Zen 5": 5}  # half of their width would pass for an older core's
+_LEAST_WIDTHS = {"Zen 4": 8, "Zen 5": 6.8}  # a share of their width would pass for an older core's
 _CORE_KINDS = {
     "GenuineIntel": {0x20: "efficiency", 0x40: "performance"},
     "AuthenticAMD": {0: "performance", 1: "efficiency", 2: "low power"},
@@ -129,7 +129,7 @@ class Cpu:
         }
 
     @property
-    def least_width(self) -> int:
+    def least_width(self) -> float:
         """Nops a cycle that an unshared core reaches, and a core split between two does not."""
         return _LEAST_WIDTHS.get(self.identity["codename"], 4 if "avx2" in self.features else 1)
 

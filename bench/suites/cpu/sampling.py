@@ -33,7 +33,8 @@ KEPT = 32  # samples of a kernel: those least disturbed
 _STEP = 1.025  # AMD's counter moves every 10 ns, which is this much of a probe
 _ALONE = 1.03  # the most that the probe may be slowed in a clean sample
 # A core that is alone retires one of these numbers of nops a cycle, less a little for the loop.
-_WIDTHS, _OF_A_WIDTH = np.array([1, 2, 3, 4, 5, 6, 8, 12, 16]), (0.955, 1.025)
+# Zen 5 is eight wide, and yet reaches 6.8 with nops of four bytes.
+_WIDTHS, _OF_A_WIDTH = np.array([1, 2, 3, 4, 5, 6, 6.8, 8, 12, 16]), (0.955, 1.025)
 _SHARED = 2  # how much slower a form may be on a shared core, however little the probe shows
 _NOISY = 0.04  # a kernel whose clean samples spread further is measured again
 _RESOLUTION = 0.01
@@ -62,7 +63,7 @@ class Sampler:
         kernels: Sequence[Kernel],
         watch_of: Callable[[list[Kernel]], Watch],
         rng: np.random.Generator,
-        least_width: int,
+        least_width: float,
     ) -> None:
         self._core_widths = _WIDTHS[least_width <= _WIDTHS]
         self._watch, self._rng = watch_of([CLOCK, SLOW_CLOCK, PROBE, *kernels]), rng

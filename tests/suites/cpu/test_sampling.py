@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from bench.suites.cpu.cpuid import _LEAST_WIDTHS
 from bench.suites.cpu.kernel import Kernel
 from bench.suites.cpu.sampling import Effort, Sampler
 
@@ -41,9 +42,9 @@ class Core:
         return np.where(np.isin(numbers, list(self.faults)), np.nan, stepped * 26)
 
 
-def sample(core, seconds=6):
+def sample(core, seconds=6, least_width=4):
     kernels = [Kernel(bytes(at + 1), 1, 96) for at in range(len(TRUTH))]
-    sampler = Sampler(kernels, core.load, np.random.default_rng(1), least_width=4)
+    sampler = Sampler(kernels, core.load, np.random.default_rng(1), least_width)
     sampler.run(Effort(12, seconds), lambda _: None, now=lambda: core.rounds * ROUND_SECONDS)
     return sampler
 
@@ -89,6 +90,13 @@ def test_a_core_that_is_never_alone_is_known_by_its_width(slowdown):
     sampler = sample(core)
     assert sampler.crowded.all() and core.rounds * ROUND_SECONDS >= 6
     assert all(e.low <= true <= e.high for e, true in zip(sampler.estimates(), TRUTH, strict=True))
+
+
+@pytest.mark.parametrize(("nops", "is_alone"), [(6.74, True), (4.95, False), (4.1, False)])
+def test_zen_5_is_alone_only_at_the_rate_measured_on_an_idle_core(nops, is_alone):
+    core = Core()
+    core.cycles[2] = 1 / nops
+    assert sample(core, least_width=_LEAST_WIDTHS["Zen 5"]).was_alone == is_alone
 
 
 def test_a_form_with_two_speeds_is_measured_again_and_its_interval_spans_both():
