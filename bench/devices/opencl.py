@@ -58,6 +58,7 @@ def _loads(library: str) -> bool:
 def devices() -> list[Any]:
     """Every pyopencl.Device, GPUs first. A card that two platforms list stands once."""
     supplied = supplied_icds()
+    pocl.ask_for_pinned_threads()
     import pyopencl as cl
 
     found: list[Any] = []

@@ -1,9 +1,10 @@
 import ctypes
+import os
 from types import SimpleNamespace
 
 import pytest
 
-from bench.devices import discovery, opencl, pocl
+from bench.devices import discovery, host, opencl, pocl
 
 
 def target_in(device):
@@ -43,3 +44,12 @@ def test_the_real_build_keeps_its_target_at_that_offset():
         pytest.skip("another OpenCL")
     expected = pocl.ensure_target(device) or device.version.partition("-gnu-")[2]
     assert target_in(device).decode() == expected
+
+
+@pytest.mark.parametrize(("allowed", "setting"), [([0, 1, 2, 3], "1"), ([2, 3], None)])
+def test_threads_are_pinned_only_where_every_core_is_allowed(monkeypatch, allowed, setting):
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(os, "cpu_count", lambda: 4)
+    monkeypatch.setattr(host, "allowed_cores", lambda: allowed)
+    pocl.ask_for_pinned_threads()
+    assert os.environ.get("POCL_AFFINITY") == setting
