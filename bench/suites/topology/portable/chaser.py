@@ -72,6 +72,8 @@ class Chaser:
         linkers = ((1,), (1,)) if on_cpu else ((2**14,), None)
         self._link(queue, *linkers, *layout, first, tries * steps)
         laps = 1 if chain.span > _NEAR_CACHES else 2
+        if on_cpu and chain.span <= 4 * _NEAR_CACHES:
+            laps = 3  # Zen 5's L3 holds on to the nodes just linked through a lap or two
         # A GPU may empty all but its memory-side cache between launches, so each fills them again.
         if on_cpu or chain.span > _NEAR_CACHES:
             launch(laps, 0).wait()

@@ -15,6 +15,7 @@ Floats = NDArray[np.float64]
 
 _FLAT = 1.25  # the most that latency grows along a plateau
 _NARROWEST = 1.9  # the least that the working set grows along one
+_NARROWEST_L4 = 3.9  # of a CPU, where the ragged slope past L3 can be flat for a doubling
 # Plateaus closer than this are one level. Past its first TLB, a CPU's L2 takes half as long again.
 _DISTINCT_ON_CPU, _DISTINCT_ON_GPU = 2.0, 1.5
 # A steeper rise may hide a level that other programs have left no room in.
@@ -39,6 +40,9 @@ class _Curve:
     def of(cls, spans: Sequence[int], seconds: Sequence[float]) -> "_Curve":
         return cls(np.array(spans, float), np.minimum.accumulate(np.array(seconds)[::-1])[::-1])
 
+    def width(self, stretch: slice) -> float:
+        return float(self.spans[stretch][-1] / self.spans[stretch][0])
+
     def around(self, seconds: float) -> slice:
         """The two neighbouring points between which the curve passes this latency."""
         after = int(np.clip(np.searchsorted(self.seconds, seconds), 1, self.spans.size - 1))
@@ -52,6 +56,8 @@ def levels(visits: Sequence[Visits], is_cpu: bool) -> list[Level]:
     spans, latencies = list(known), list(known.values())
     curve = _Curve.of(spans, [each.value or 0 for each in latencies])
     plateaus = _plateaus(curve, _DISTINCT_ON_CPU if is_cpu else _DISTINCT_ON_GPU)
+    if is_cpu:
+        plateaus[3:-1] = [each for each in plateaus[3:-1] if curve.width(each) >= _NARROWEST_L4]
     if len(plateaus) < 2:
         return []
     fastest, slowest = (
@@ -76,22 +82,24 @@ def levels(visits: Sequence[Visits], is_cpu: bool) -> list[Level]:
 
 
 def _plateaus(curve: _Curve, distinct: float) -> list[slice]:
-    """The widest flat stretch is a level; so is the widest of those unlike it, and so on."""
+    """The curve's end is a level; so is the widest flat stretch unlike it, and so on."""
+    if curve.spans.size < 2:
+        return []
     free = np.ones(curve.spans.size, bool)
-    found = []
-    while free.any():
+    found = [slice(int(np.searchsorted(curve.seconds, curve.seconds[-2] / _FLAT)), free.size)]
+    while True:
+        height = np.median(curve.seconds[found[-1]])
+        free &= (curve.seconds < height / distinct) | (curve.seconds > height * distinct)
+        free[found[-1]] = False
         stretches = []
         for first in map(int, np.flatnonzero(free)):
             last = int(np.searchsorted(curve.seconds, curve.seconds[first] * _FLAT, "right")) - 1
             last = first + int(np.cumprod(free[first : last + 1]).sum()) - 1
             stretches.append((curve.spans[last] / curve.spans[first], first, last))
-        width, first, last = max(stretches)
+        width, first, last = max(stretches, default=(0, 0, 0))
         if width < _NARROWEST:
-            break
+            return sorted(found, key=lambda plateau: plateau.start)
         found.append(slice(first, last + 1))
-        height = np.median(curve.seconds[first : last + 1])
-        free &= (curve.seconds < height / distinct) | (curve.seconds > height * distinct)
-    return sorted(found, key=lambda plateau: plateau.start)
 
 
 def _height(latencies: Sequence[Estimate]) -> Estimate:

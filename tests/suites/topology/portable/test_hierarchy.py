@@ -86,6 +86,15 @@ def test_an_l3_that_others_have_crowded_out_does_not_pass_for_l2():
     assert view.metric("size", cache="l2").value == pytest.approx(MIB, rel=0.2)
 
 
+@pytest.mark.parametrize("slope", [(56, 52, 60, 130, 113), (55, 60, 63, 135, 140)])
+def test_a_ledge_on_the_slope_past_l3_is_neither_main_memory_nor_an_l4(slope):
+    truth = Hierarchy(((48 * KIB, 1.4e-9), (MIB, 4e-9), (40 * MIB, 13e-9)), 142e-9)
+    ledge = dict(zip((64, 96, 128, 192, 256), slope, strict=True))  # MiB and ns, seen on Zen 5
+    view = measured(lambda chain: ledge.get(chain.span / MIB, 0) / 1e9 or truth(chain)).view()
+    assert view.metric("latency", cache="main").value == pytest.approx(142e-9, rel=0.1)
+    assert view.metric("size", cache="l4") is None
+
+
 @pytest.mark.parametrize("chase", [lambda chain: 1e-7, lambda chain: nan], ids=["flat", "no timer"])
 def test_a_curve_without_steps_gives_reasons_and_the_usual_metrics(chase):
     session = measured(chase, quick=True)
