@@ -30,8 +30,10 @@ def least_bytes(opencl: OpenCl) -> int:
 
 
 def reach(opencl: OpenCl, quick: bool) -> int:
-    """The widest working set to chase."""
-    return max(AMPLE_BYTES // 2 if quick and opencl.is_cpu else AMPLE_BYTES, least_bytes(opencl))
+    """The widest working set to chase. A CPU's L3 still holds a good part of twice its size."""
+    if not opencl.is_cpu:
+        return max(AMPLE_BYTES, least_bytes(opencl))
+    return min(max(AMPLE_BYTES // (2 if quick else 1), 2 * least_bytes(opencl)), _MOST_BYTES)
 
 
 def wanted_bytes(opencl: OpenCl, quick: bool) -> int:

@@ -124,7 +124,7 @@ def test_the_buffer_outgrows_a_large_last_cache(monkeypatch, threads, cache, qui
     monkeypatch.setattr(host, "allowed_threads", lambda: threads)
     device = SimpleNamespace(max_compute_units=threads, global_mem_cache_size=cache)
     opencl = SimpleNamespace(is_cpu=True, device=device)
-    assert 2 * cache <= memory.reach(opencl, quick) <= memory.wanted_bytes(opencl, quick) <= 8 * GIB
+    assert 4 * cache <= memory.reach(opencl, quick) <= memory.wanted_bytes(opencl, quick) <= 8 * GIB
 
 
 @pytest.mark.extended
