@@ -15,11 +15,9 @@ from bench.progress import Display, say
 from bench.publish import comparison, report, sections, terminal
 from bench.publish.blocks import Heading, Paragraph
 from bench.results import reproduction, sources, store
-from bench.results.compare import Comparison, compare
+from bench.results.compare import Comparison
 from bench.results.record import Record
 from bench.results.sources import Source
-
-_SECOND_LOOKS = 3
 
 
 @dataclass(frozen=True)
@@ -45,14 +43,13 @@ def reproduce(named: str, wishes: Request, current: bool, agreed: bool) -> int:
     request = _for_this_hardware(request, record)
 
     rerun, folder = _measure(request)
-    found = compare(record, rerun)
-    for look in range(1, _SECOND_LOOKS + 1):
-        if suites := reproduction.in_doubt(found):
-            say(f"Measuring {', '.join(suites)} once more, for the findings in doubt.")
-            settings = msgspec.structs.replace(record.config, suites=suites)
-            again, _ = _measure(replace(request, replay=settings, out=folder / f"again-{look}"))
-            found = reproduction.with_second_look(found, compare(record, again))
-    return _conclude(found, folder)
+
+    def again(suites: list[str], look: int) -> Record:
+        say(f"Measuring {', '.join(suites)} once more, for the findings in doubt.")
+        settings = msgspec.structs.replace(record.config, suites=suites)
+        return _measure(replace(request, replay=settings, out=folder / f"again-{look}"))[0]
+
+    return _conclude(reproduction.looked_at(record, rerun, again), folder)
 
 
 def make_plan(source: Source, wishes: Request, current: bool) -> Plan:

@@ -126,7 +126,7 @@ def judge(first: Metric, second: Metric, in_guest: bool = False) -> tuple[Verdic
     if gap > allowed:
         if in_guest and gap <= neighbours_share(first) * smaller:
             return "inconclusive", "a virtual machine's neighbours can move it this far"
-        return _direction(first, second), ""
+        return direction(first, second), ""
     close = abs(second.value - first.value) <= allowed
     if "lower_bound" in (first.kind, second.kind):
         return ("same", "") if close and first.kind == second.kind else ("inconclusive", "a bound")
@@ -142,9 +142,9 @@ def _unrest(metric: Metric) -> float:
     return (high - low) / 2 if metric.kind == "estimate" else 0
 
 
-def _direction(first: Metric, second: Metric) -> Verdict:
+def direction(first: Metric, second: Metric) -> Verdict:
     better = first.better or second.better
     if better is None:
         return "different"
-    higher = second.bounds[0] > first.bounds[0]
+    higher = (second.value or 0) > (first.value or 0)
     return "better" if higher == (better == "higher") else "worse"

@@ -1,14 +1,16 @@
 """Whether reruns bear a record out, for the GPU and for the host apart."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from bench.results.compare import Comparison, Entry, Pair, identity, judge
+from bench.results import suspects
+from bench.results.compare import Comparison, Entry, Pair, compare, identity, judge
 from bench.results.record import Metric, Record
 from bench.results.tolerances import SIDES, Side, neighbours_share, side_of
 from bench.results.view import label
 
+SECOND_LOOKS = 3
 # Of a suite's metrics, how many must be confirmed for the suite to count as reproduced.
 _CONFIRMED_SHARE = 0.5
 
@@ -19,6 +21,17 @@ class Judgement:
     reproduced: bool
     counts: bool  # another CPU beside the same GPU says nothing against the record
     reason: str
+
+
+def looked_at(
+    record: Record, rerun: Record, again: Callable[[list[str], int], Record]
+) -> Comparison:
+    """`again` measures the suites in doubt once more, for the look of that number."""
+    found = suspects.marked(compare(record, rerun))
+    for look in range(1, SECOND_LOOKS + 1):
+        if suites := _in_doubt(found):
+            found = with_second_look(found, suspects.marked(compare(record, again(suites, look))))
+    return found
 
 
 def with_second_look(earlier: Comparison, later: Comparison) -> Comparison:
@@ -40,8 +53,8 @@ def with_second_look(earlier: Comparison, later: Comparison) -> Comparison:
 
 
 def _leans_like(pair: Pair, sure: Pair) -> bool:
-    """A wide interval clears nothing if its value is still half as far off."""
-    if pair.ratio is None or sure.ratio in (None, 1):
+    """A wide interval clears nothing if its value is still half as far off, but for a suspect."""
+    if pair.ratio is None or sure.ratio in (None, 1) or sure.note == suspects.NOTE:
         return pair.verdict == sure.verdict
     moved = (pair.ratio - 1) / ((sure.ratio or 0) - 1)
     return moved > (0 if pair.deviates else 0.5)
@@ -100,7 +113,7 @@ def _unconfirmed(comparison: Comparison, side: Side) -> dict[str, str]:
     }
 
 
-def in_doubt(comparison: Comparison) -> list[str]:
+def _in_doubt(comparison: Comparison) -> list[str]:
     """The suites that another look could clear."""
     vague = (suite for side in SIDES for suite in _unconfirmed(comparison, side))
     return sorted({*vague, *(pair.first.suite for pair in comparison.pairs if pair.deviates)})

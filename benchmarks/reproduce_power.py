@@ -1,0 +1,83 @@
+"""How often sound runs reproduce each other, and how many errors of 30% `reproduce` would catch.
+
+python -m benchmarks.reproduce_power RUN RUN RUN RUN RUN...
+
+Each run serves as the record in turn, and the runs after it as its reruns.
+"""
+
+import sys
+from collections import Counter, defaultdict
+
+import numpy as np
+from msgspec.structs import replace
+
+from bench.publish import sections, terminal
+from bench.publish.blocks import Paragraph, Table
+from bench.results import reproduction, sources
+from bench.results.compare import Comparison, identity
+from bench.results.record import Record
+
+FACTORS = (0.7, 1.3)
+_TURNS = 11  # so few are wrong at once that the rest still show how far their suite moved
+_ENOUGH = 400  # metrics of a suite to make wrong
+
+
+def in_turn(records: list[Record]) -> list[tuple[Record, list[Record]]]:
+    return [(record, records[at + 1 :] + records[:at]) for at, record in enumerate(records)]
+
+
+def looked_at(record: Record, reruns: list[Record]) -> Comparison:
+    def again(suites: list[str], look: int) -> Record:
+        return replace(reruns[look], metrics=[m for m in reruns[look].metrics if m.suite in suites])
+
+    return reproduction.looked_at(record, reruns[0], again)
+
+
+def thinned(records: list[Record]) -> list[Record]:
+    """With the headlines, and an even sample of each long suite."""
+    metrics = records[0].metrics
+    counts = Counter(each.suite for each in metrics)
+    kept = [m for at, m in enumerate(metrics) if at % (counts[m.suite] // _ENOUGH | 1) == 0]
+    kept += [each.metric for record in records for each in sections.headlines(record)]
+    keys = set(map(identity, kept))
+    return [replace(r, metrics=[m for m in r.metrics if identity(m) in keys]) for r in records]
+
+
+def caught(record: Record, reruns: list[Record], factor: float) -> dict[object, bool]:
+    found: dict[object, bool] = {}
+    for turn in range(_TURNS):
+        metrics = list(record.metrics)
+        metrics[turn::_TURNS] = wrong = [each.scaled(factor) for each in metrics[turn::_TURNS]]
+        pairs = looked_at(replace(record, metrics=metrics), reruns).pairs
+        deviating = {identity(pair.first) for pair in pairs if pair.deviates}
+        found |= {identity(each): identity(each) in deviating for each in wrong}
+    return found
+
+
+def main() -> None:
+    records = [sources.resolve(named).record for named in sys.argv[1:]]
+    if len(records) < reproduction.SECOND_LOOKS + 2:
+        sys.exit(f"Name {reproduction.SECOND_LOOKS + 2} runs or more.")
+    hits: dict[tuple[str, float], list[bool]] = defaultdict(list)
+    verdicts = [reproduction.judgements(looked_at(*each)) for each in in_turn(records)]
+    for whole, (record, reruns) in zip(records, in_turn(thinned(records)), strict=True):
+        groups = [(f"{each.suite} on {each.device}", each) for each in record.metrics if each.value]
+        groups += [(each.label, each.metric) for each in sections.headlines(whole)]
+        for factor in FACTORS:
+            found = caught(record, reruns, factor)
+            for group, metric in groups:
+                hits[group, factor].append(found[identity(metric)])
+    names = dict.fromkeys(group for group, _ in hits)
+    rows = [[name, *(f"{np.mean(hits[name, each]):.0%}" for each in FACTORS)] for name in names]
+    sound = sum(map(reproduction.reproduced, verdicts))
+    alarms = [each.reason for verdict in verdicts for each in verdict if not each.reproduced]
+    terminal.show(
+        [
+            Table(["Caught", *(f"Times {each}" for each in FACTORS)], rows),
+            Paragraph(f"{sound} of {len(records)} sound records reproduce. {'. '.join(alarms)}"),
+        ]
+    )
+
+
+if __name__ == "__main__":
+    main()

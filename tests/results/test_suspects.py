@@ -1,0 +1,69 @@
+"""A guest's CPU, whose intervals reach far to the slow side."""
+
+import pytest
+from msgspec.structs import replace
+
+from bench.results import reproduction
+from bench.results.compare import compare
+from bench.results.record import Device, Environment
+from tests.records import make_metric, make_record
+
+GUEST = Environment(devices=[Device(id="cpu", name="Test CPU")], virtualisation="virtual machine")
+
+
+def rate(n, value, best=None):
+    fields = {"suite": "blas", "device": "cpu", "unit": "FLOP/s", "params": {"n": n, "threads": 1}}
+    return make_metric("rate", value, low=0.5 * value, high=best or 1.05 * value, **fields)
+
+
+def run(last=100.0, best=None, others=100.0):
+    metrics = [*(rate(n, others) for n in range(10)), rate(10, last, best)]
+    return make_record(metrics, environment=GUEST)
+
+
+def deviations(record, *reruns):
+    asked = []
+
+    def again(suites, look):
+        asked.append(suites)
+        return reruns[min(look, len(reruns) - 1)]
+
+    found = reproduction.looked_at(record, reruns[0], again)
+    return [(pair.first.params, pair.verdict) for pair in found.pairs if pair.deviates], len(asked)
+
+
+@pytest.mark.parametrize(("claim", "verdict"), [(130, "worse"), (70, "better")])
+def test_a_rate_that_is_30_percent_wrong_takes_four_looks_to_refute(claim, verdict):
+    assert not any(pair.deviates for pair in compare(run(claim), run()).pairs)
+    assert deviations(run(claim), run()) == ([({"n": 10, "threads": 1}, verdict)], 3)
+
+
+def test_one_look_whose_best_sample_bears_the_record_out_clears_it_for_good():
+    assert deviations(run(130), run(), run(100, best=125), run()) == ([], 1)
+
+
+def test_a_record_whose_own_best_sample_was_as_fast_is_no_suspect():
+    assert deviations(run(70, best=98), run()) == ([], 0)
+
+
+def test_looks_that_lean_both_ways_refute_nothing():
+    assert deviations(run(), run(70), run(130)) == ([], 1)
+
+
+def test_a_figure_that_moved_with_its_whole_suite_is_no_suspect():
+    assert deviations(run(), run(70, others=72)) == ([], 0)
+
+
+def test_a_changed_method_makes_no_suspect():
+    record = run(130)
+    record = replace(record, suites={"blas": replace(record.suites["blas"], method=9)})
+    assert deviations(record, run())[0] == []
+
+
+@pytest.mark.parametrize(("cache", "caught"), [("l1", 1), ("main", 1), ("l3", 0)])
+@pytest.mark.parametrize("factor", [0.7, 1.3])
+def test_a_wrong_latency_is_caught_unless_others_share_the_cache(cache, caught, factor):
+    fields = {"suite": "topology", "device": "cpu", "unit": "s", "params": {"cache": cache}}
+    true = make_metric("latency", 1.376, low=1.361, high=2.029, better="lower", **fields)
+    record, rerun = (make_record([m], environment=GUEST) for m in (true.scaled(factor), true))
+    assert len(deviations(record, rerun)[0]) == caught
