@@ -9,29 +9,31 @@ from collections import defaultdict
 from dataclasses import replace
 from statistics import median
 
-from bench.results.compare import Comparison, Entry, Pair, direction
+from bench.results.compare import Comparison, Pair, direction
 from bench.results.record import Metric
 from bench.results.tolerances import tolerance_of
 
 NOTE = "beyond the best sample of the slower run"
 _MARGIN = math.log(1.12)
 _FEWEST_KIN = 8
+_TINY = range(33)  # such a call's speed follows the addresses that a process happens to get
 
 
 def marked(comparison: Comparison) -> Comparison:
     """With each suspect as a deviation, which the next look must find again."""
-    kin: dict[tuple[object, ...], list[float]] = defaultdict(list)
+    moves: dict[str, list[float]] = defaultdict(list)
     for pair in comparison.pairs:
         if metrics := _sampled_throughout(pair):
-            kin[_kind(pair.first)].append(_best(metrics[1]) - _best(metrics[0]))
-    # Another clock or a crowded hour moves a whole suite, and says nothing of one figure.
-    drifts = {kind: median(moves) for kind, moves in kin.items() if len(moves) >= _FEWEST_KIN}
+            moves[pair.first.suite].append(_best(metrics[1]) - _best(metrics[0]))
+
+    # Another clock or a crowded host moves a whole suite, and says nothing of one figure.
+    drifts = {suite: median(each) for suite, each in moves.items() if len(each) >= _FEWEST_KIN}
 
     def judged(pair: Pair) -> Pair:
         metrics = pair.verdict == "inconclusive" and _sampled_throughout(pair)
         if not metrics or pair.first.suite in comparison.incomparable or not _is_own(metrics[0]):
             return pair
-        if not _stands_out(*metrics, drifts.get(_kind(pair.first), 0)):
+        if not _stands_out(*metrics, drifts.get(pair.first.suite, 0)):
             return pair
         return replace(pair, verdict=direction(*metrics), note=NOTE)
 
@@ -51,12 +53,8 @@ def _sampled_throughout(pair: Pair) -> tuple[Metric, Metric] | None:
 def _is_own(metric: Metric) -> bool:
     """Not what others take a part of for minutes on end: L3, bandwidth, a package's energy."""
     if metric.suite == "blas":
-        return metric.name in ("rate", "peak")
+        return metric.name in ("rate", "peak") and metric.params.get("n") not in _TINY
     return metric.name in ("size", "latency") and metric.params.get("cache") in ("l1", "l2", "main")
-
-
-def _kind(entry: Entry) -> tuple[object, ...]:
-    return entry.suite, entry.name.removesuffix("_curve"), entry.params.get("threads")
 
 
 def _goodness(metric: Metric, value: float | None) -> float:
@@ -69,9 +67,8 @@ def _best(metric: Metric) -> float:
 
 
 def _stands_out(first: Metric, second: Metric, drift: float) -> bool:
-    values = _goodness(first, first.value), _goodness(second, second.value)
-    if abs(values[1] - values[0]) <= math.log1p(tolerance_of(first).share):
+    gain = _goodness(second, second.value) - _goodness(first, first.value)
+    if abs(gain) <= math.log1p(tolerance_of(first).share) or abs(drift) > _MARGIN:
         return False
-    if values[1] > values[0]:
-        return values[1] - _best(first) - max(drift, 0) > _MARGIN
-    return values[0] - _best(second) + min(drift, 0) > _MARGIN
+    slower, faster, along = (first, second, drift) if gain > 0 else (second, first, -drift)
+    return _goodness(faster, faster.value) - _best(slower) > _MARGIN + max(along, 0)

@@ -12,7 +12,7 @@ GUEST = Environment(devices=[Device(id="cpu", name="Test CPU")], virtualisation=
 
 
 def rate(n, value, best=None):
-    fields = {"suite": "blas", "device": "cpu", "unit": "FLOP/s", "params": {"n": n, "threads": 1}}
+    fields = {"suite": "blas", "device": "cpu", "unit": "FLOP/s", "params": {"n": 100 + n}}
     return make_metric("rate", value, low=0.5 * value, high=best or 1.05 * value, **fields)
 
 
@@ -35,7 +35,7 @@ def deviations(record, *reruns):
 @pytest.mark.parametrize(("claim", "verdict"), [(130, "worse"), (70, "better")])
 def test_a_rate_that_is_30_percent_wrong_takes_four_looks_to_refute(claim, verdict):
     assert not any(pair.deviates for pair in compare(run(claim), run()).pairs)
-    assert deviations(run(claim), run()) == ([({"n": 10, "threads": 1}, verdict)], 3)
+    assert deviations(run(claim), run()) == ([({"n": 110}, verdict)], 3)
 
 
 def test_one_look_whose_best_sample_bears_the_record_out_clears_it_for_good():
@@ -52,6 +52,16 @@ def test_looks_that_lean_both_ways_refute_nothing():
 
 def test_a_figure_that_moved_with_its_whole_suite_is_no_suspect():
     assert deviations(run(), run(70, others=72)) == ([], 0)
+
+
+def test_a_crowded_host_that_slows_some_rates_more_than_others_makes_no_suspect():
+    crowded = [rate(n, value) for n, value in enumerate([100] * 4 + [143, 80, 80, 75, 66, 50, 47])]
+    assert deviations(run(), make_record(crowded, environment=GUEST)) == ([], 0)
+
+
+def test_a_tiny_problem_is_no_suspect():
+    tiny = (replace(rate(0, value), params={"n": 32}) for value in (130, 100))
+    assert deviations(*(make_record([each], environment=GUEST) for each in tiny)) == ([], 0)
 
 
 def test_a_changed_method_makes_no_suspect():
