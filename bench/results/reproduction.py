@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from bench.results import suspects
 from bench.results.compare import Comparison, Entry, Pair, compare, identity, judge
 from bench.results.record import Metric, Record
-from bench.results.tolerances import SIDES, Side, neighbours_share, side_of
+from bench.results.tolerances import Side, neighbours_share, side_of
 from bench.results.view import label
 
 SECOND_LOOKS = 3
@@ -61,17 +61,21 @@ def _leans_like(pair: Pair, sure: Pair) -> bool:
 
 
 def judgements(comparison: Comparison, headlines: Sequence[Metric] = ()) -> list[Judgement]:
-    sides = dict.fromkeys(side_of(metric) for metric in comparison.first.metrics)
-    other_host = _cpu(comparison.first) != _cpu(comparison.second)
     found = []
-    for side in sorted(sides):
+    for side, counts in _sides(comparison).items():
         faults = _faults(comparison, side) + _missing(comparison, side, headlines)
         verdicts = comparison.counts(side)
         holding = f"{verdicts['same']:,} hold, {verdicts['inconclusive']:,} are inconclusive"
         reason = "; ".join(faults) or f"{holding}, and none deviates"
-        counts = not (side == "host" and other_host and "GPU" in sides)
         found.append(Judgement(side, not faults, counts, reason))
     return found
+
+
+def _sides(comparison: Comparison) -> dict[Side, bool]:
+    """Those that the record has, and whether each counts."""
+    sides = sorted(set(map(side_of, comparison.first.metrics)))
+    same_host = _cpu(comparison.first) == _cpu(comparison.second)
+    return {side: side == "GPU" or same_host or "GPU" not in sides for side in sides}
 
 
 def _missing(comparison: Comparison, side: Side, headlines: Sequence[Metric]) -> list[str]:
@@ -114,9 +118,11 @@ def _unconfirmed(comparison: Comparison, side: Side) -> dict[str, str]:
 
 
 def _in_doubt(comparison: Comparison) -> list[str]:
-    """The suites that another look could clear."""
-    vague = (suite for side in SIDES for suite in _unconfirmed(comparison, side))
-    return sorted({*vague, *(pair.first.suite for pair in comparison.pairs if pair.deviates)})
+    """The suites in which another look could change the verdict."""
+    sides = [side for side, counts in _sides(comparison).items() if counts]
+    vague = (suite for side in sides for suite in _unconfirmed(comparison, side))
+    deviating = (pair for pair in comparison.pairs if pair.deviates and pair.side in sides)
+    return sorted({*vague, *(pair.first.suite for pair in deviating)})
 
 
 def _faults(comparison: Comparison, side: Side) -> list[str]:

@@ -85,6 +85,9 @@ def test_another_host_does_not_count_against_the_same_gpu():
 
     assert holds(compare(run(100, "One"), run(50, "Another")))
     assert not holds(compare(run(100, "One"), run(50, "One")))
+    reproduction.looked_at(
+        run(100, "One"), run(50, "Another"), lambda *_: pytest.fail("it was measured again")
+    )
 
 
 def test_a_wide_second_look_that_is_as_far_off_clears_nothing():
