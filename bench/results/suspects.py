@@ -70,5 +70,8 @@ def _stands_out(first: Metric, second: Metric, drift: float) -> bool:
     gain = _goodness(second, second.value) - _goodness(first, first.value)
     if abs(gain) <= math.log1p(tolerance_of(first).share) or abs(drift) > _MARGIN:
         return False
+    # All six of a record's samples can fall on a shared core. A rerun's slow one shows that.
+    if gain > 0 and first.suite == "blas" and second.bounds[0] < first.bounds[1]:
+        return False
     slower, faster, along = (first, second, drift) if gain > 0 else (second, first, -drift)
     return _goodness(faster, faster.value) - _best(slower) > _MARGIN + max(along, 0)

@@ -11,13 +11,13 @@ from tests.records import make_metric, make_record
 GUEST = Environment(devices=[Device(id="cpu", name="Test CPU")], virtualisation="virtual machine")
 
 
-def rate(n, value, best=None):
+def rate(n, value, best=None, worst=None):
     fields = {"suite": "blas", "device": "cpu", "unit": "FLOP/s", "params": {"n": 100 + n}}
-    return make_metric("rate", value, low=0.5 * value, high=best or 1.05 * value, **fields)
+    return make_metric("rate", value, low=worst or 0.8 * value, high=best or 1.05 * value, **fields)
 
 
-def run(last=100.0, best=None, others=100.0):
-    metrics = [*(rate(n, others) for n in range(10)), rate(10, last, best)]
+def run(last=100.0, best=None, worst=None, others=100.0):
+    metrics = [*(rate(n, others) for n in range(10)), rate(10, last, best, worst)]
     return make_record(metrics, environment=GUEST)
 
 
@@ -44,6 +44,10 @@ def test_one_look_whose_best_sample_bears_the_record_out_clears_it_for_good():
 
 def test_a_record_whose_own_best_sample_was_as_fast_is_no_suspect():
     assert deviations(run(70, best=98), run()) == ([], 0)
+
+
+def test_a_record_that_is_as_slow_as_one_of_the_reruns_samples_is_cleared():
+    assert deviations(run(59), run(), run(worst=52), run()) == ([], 1)
 
 
 def test_looks_that_lean_both_ways_refute_nothing():
