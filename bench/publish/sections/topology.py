@@ -160,6 +160,12 @@ def _geometry_notes(view: SuiteView, caches: list[str]) -> Iterator[str]:
     ]
     if stated:
         yield f"Sizes that the system states: {', '.join(stated)}. All others are measured."
+    shared = view.metric("size", cache="l3")
+    if shared and shared.value and shared.device == "cpu" and view.record.environment.is_guest:
+        yield (
+            "This is a virtual machine, and other guests take a part of L3. Its size is what this "
+            "run could use. Where that is little, its latency and bandwidth mix hits with misses."
+        )
     if view.metrics("count"):
         yield (
             "A count is of caches in one multiprocessor; for L2, L3 and scalar L1, of those on "

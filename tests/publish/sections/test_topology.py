@@ -2,6 +2,7 @@ import pytest
 
 from bench.publish.blocks import Chart, Diagram, Paragraph, Table
 from bench.publish.sections import topology
+from bench.results.record import Environment
 from bench.results.units import KIB, MIB
 from bench.results.view import SuiteView
 from tests.records import make_metric, make_record
@@ -59,3 +60,13 @@ def test_a_portable_run_shows_only_what_it_measured():
     ]
     assert not any("multiprocessor" in each.text for each in _of(Paragraph, blocks))
     assert "L1 latency (time)" in [each.label for each in topology.headlines(view)]
+
+
+@pytest.mark.parametrize("layers", ["virtual machine", None])
+def test_a_guests_l3_is_said_to_be_shared(layers):
+    l3 = make_metric("size", 9 * MIB, suite="topology", device="cpu", params={"cache": "l3"})
+    portable = _portable_view().record
+    environment = Environment(devices=portable.environment.devices, virtualisation=layers)
+    view = SuiteView(make_record([*portable.metrics, l3], environment=environment), "topology")
+    text = " ".join(each.text for each in _of(Paragraph, topology.blocks(view)))
+    assert ("other guests" in text) == bool(layers)
