@@ -16,6 +16,7 @@ const siliscope = (() => {
     J: SMALL,
   };
   const MOST_ROWS = 60;
+  const MOST_CELLS = 800;
   const requests = new Map();
 
   function element(tag, attributes = {}, ...children) {
@@ -91,7 +92,8 @@ const siliscope = (() => {
 
   // A table of the first items; drawing thousands of rows would make typing lag.
   function listing(head, items, cellsOf) {
-    const rows = items.slice(0, MOST_ROWS).map((item) => element("tr", {}, cellsOf(item)));
+    const columns = items.length ? cellsOf(items[0]).length : 1;
+    const rows = items.slice(0, Math.min(MOST_ROWS, Math.ceil(MOST_CELLS / columns))).map((item) => element("tr", {}, cellsOf(item)));
     const table = element("table", { class: "figures" }, element("thead", {}, head), element("tbody", {}, rows));
     const count = items.length > rows.length ? `The first ${rows.length} of ${number(items.length)}; type to narrow them.` : "";
     return [element("div", { class: "scroll" }, table), element("p", { class: "byline" }, items.length ? count : "Nothing matches.")];
