@@ -19,12 +19,13 @@ def test_threads_beyond_the_cores_stay_free():
 @pytest.mark.skipif(sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="one core")
 def test_threads_are_held_apart_and_then_set_free():
     def masks():
-        return [os.sched_getaffinity(int(task.name)) for task in seats._TASKS.iterdir()]
+        return {t.name: os.sched_getaffinity(int(t.name)) for t in seats._TASKS.iterdir()}
 
     allowed, done = os.sched_getaffinity(0), threading.Event()
     threading.Thread(target=done.wait, daemon=True).start()
+    bound = {name: mask for name, mask in masks().items() if mask != allowed}  # such as PoCL's
     with seats.held():
-        held = [min(mask) for mask in masks() if len(mask) == 1]
+        held = [min(mask) for name, mask in masks().items() if len(mask) == 1 and name not in bound]
     assert len(set(held)) == len(held) >= 2
-    assert all(mask == allowed for mask in masks())
+    assert all(mask == bound.get(name, allowed) for name, mask in masks().items())
     done.set()
