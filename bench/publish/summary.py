@@ -29,5 +29,8 @@ def blocks(record: Record, published: Record | None) -> Iterator[Block]:
         yield Paragraph("No published run of this model has these figures to compare with.")
         return
     worse = [label for label, pair in pairs.items() if pair.verdict == "worse"]
-    standing = f"Below it: {', '.join(worse)}." if worse else "No headline falls below it."
+    unclear = [label for label, pair in pairs.items() if pair.verdict == "inconclusive"]
+    standing = f"Below it: {', '.join(worse)}." if worse else "No headline is clearly below it."
+    if unclear:
+        standing += f" Inconclusive: {'; '.join(unclear)}."
     yield Paragraph(f"The nearest published run is {published.id}. {standing}")
