@@ -21,6 +21,7 @@ SOURCE = "topology/portable/chase.cl"
 _CELL = 128
 _UNROLLED = 8
 _NEAR_CACHES = 64 * MIB
+_FASTEST, _SLOWEST = 5e-10, 2e-6  # seconds a load, in planning a chase
 # Short enough that most launches on a busy CPU end before the scheduler cuts in.
 _CPU_SECONDS, _GPU_SECONDS = 3e-4, 1e-3
 
@@ -68,7 +69,8 @@ class Chaser:
             return self._opencl.time(lambda: launch(laps, steps))
 
         seconds, tries = (_CPU_SECONDS, 5) if on_cpu else (_GPU_SECONDS, 2)
-        steps = _UNROLLED * ceil(seconds / self._latencies.get(chain, self._latest) / _UNROLLED)
+        expected = self._latencies.get(chain, self._latest)
+        steps = _UNROLLED * ceil(seconds / expected / _UNROLLED)
         linkers = ((1,), (1,)) if on_cpu else ((2**14,), None)
         self._link(queue, *linkers, *layout, first, tries * steps)
         laps = 1 if chain.span > _NEAR_CACHES else 2
@@ -83,9 +85,10 @@ class Chaser:
             idle = self._idle = min(idle, self._idle)
         latency = (min(timed(laps, steps) for _ in range(tries)) - idle) / steps
         self._verify()
-        if latency <= 0:
+        if latency <= 0:  # lost in the noise of a launch, so the next chase is longer
+            self._latencies[chain] = max(expected / 4, _FASTEST)
             return float("nan")
-        self._latest = self._latencies[chain] = min(max(latency, 5e-10), 2e-6)
+        self._latest = self._latencies[chain] = min(max(latency, _FASTEST), _SLOWEST)
         return latency
 
     def _verify(self) -> None:

@@ -36,7 +36,7 @@ def checks(session: Session) -> Iterator[Check]:
     buffer = memory.allocate(opencl, memory.GRAIN, memory.GRAIN)
     chaser = Chaser(opencl, buffer, session.rng)
     try:
-        times = [seconds for _ in range(3) if (seconds := chaser(Chain(4 * KIB, 32))) > 0]
+        times = [seconds for _ in range(8) if (seconds := chaser(Chain(4 * KIB, 32))) > 0]
     except MeasurementError as error:
         yield Check("portable chase", False, str(error))
     else:

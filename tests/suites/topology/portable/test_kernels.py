@@ -108,6 +108,16 @@ def test_a_chase_in_a_gpus_wide_group_ends_at_the_right_node(session, buffer):
     assert any(chaser(Chain(span, 64)) > 0 for span in (64 * KIB, 8 * MIB) for _ in range(5))
 
 
+def test_a_chase_too_short_to_time_is_made_longer(session, buffer):
+    stopped, steps = copy.copy(session.opencl), []
+    stopped.time = lambda enqueue: enqueue().wait() or 1e-5
+    chaser = Chaser(stopped, buffer, session.rng)
+    link = chaser._link
+    chaser._link = lambda *arguments: steps.append(arguments[-1]) or link(*arguments)
+    assert np.isnan([chaser(Chain(4 * KIB, 32)) for _ in range(3)]).all()
+    assert steps[2] > 15 * steps[0]
+
+
 def test_the_doctor_passes(session):
     assert [check.passed for check in checks(session)] == [True, True]
 
