@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import http.server
+import json
 import os
 import shutil
 import subprocess
@@ -27,6 +28,8 @@ from bench.results.record import json_schema
 MARKER = ".siliscope-site"  # MkDocs leaves hidden files be when it empties a folder
 STAGE = Path("build/stage")
 PORT = 8000
+# Copying the runs' data, which is gigabytes, would take MkDocs longer than all the pages.
+_WITHOUT_DATA = json.dumps({"INHERIT": "mkdocs.yml", "exclude_docs": "/runs/*/*\n!index.md"})
 
 
 def build(results: Path, out: Path) -> Path:
@@ -40,6 +43,7 @@ def build(results: Path, out: Path) -> Path:
         _stage(results, staged)
         (writable_folder(out) / MARKER).touch()
         _mkdocs(staged, out)
+        _link_data(staged / "docs", out)
         _keep(staged)
     return out
 
@@ -98,11 +102,27 @@ def _stage_runs(results: Path, target: Path) -> tuple[list[runs.Listing], list[r
 
 
 def _mkdocs(staged: Path, out: Path) -> None:
-    command = [sys.executable, "-m", "mkdocs", "build", "--strict", f"--site-dir={out.resolve()}"]
-    variables = os.environ | {"NO_MKDOCS_2_WARNING": "1"}
-    done = subprocess.run(command, cwd=staged, env=variables, capture_output=True, text=True)
+    flags = ["--strict", "--config-file=-", f"--site-dir={out.resolve()}"]
+    done = subprocess.run(
+        [sys.executable, "-m", "mkdocs", "build", *flags],
+        input=_WITHOUT_DATA,
+        cwd=staged,
+        env=os.environ | {"NO_MKDOCS_2_WARNING": "1"},
+        capture_output=True,
+        text=True,
+    )
     if done.returncode:
         raise RequestError(f"MkDocs could not build the site:\n{done.stderr[-3000:]}")
+
+
+def _link_data(docs: Path, out: Path) -> None:
+    for file in docs.glob("runs/*/*"):
+        if file.suffix != ".md":
+            target = out / file.relative_to(docs)
+            try:
+                target.hardlink_to(file)
+            except OSError:  # `out` is on another file system, or on one without links
+                shutil.copyfile(file, target)
 
 
 def _keep(staged: Path) -> None:

@@ -1,5 +1,8 @@
 import csv
+import errno
 import io
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -19,6 +22,22 @@ def test_a_folder_that_the_task_did_not_make_is_left_alone(tmp_path, out):
     with pytest.raises(RequestError, match="would delete"):
         builder.build(tmp_path / "results", tmp_path / out)
     assert (tmp_path / "mine/notes.txt").read_text() == "kept"
+
+
+@pytest.mark.parametrize("links", [True, False])
+def test_the_site_and_the_stage_both_hold_a_runs_data(tmp_path, monkeypatch, links):
+    monkeypatch.chdir(tmp_path)
+    if not links:
+        monkeypatch.setattr(Path, "hardlink_to", Mock(side_effect=OSError(errno.EXDEV, "")))
+    record = make_record([make_metric()])
+    store.save(record, Path("results", record.id))
+    built = builder.build(Path("results"), Path("site")) / "runs" / record.id
+    staged = builder.STAGE / "docs/runs" / record.id
+    assert store.load(built) == store.load(staged) == record
+    assert {file.name for file in built.iterdir()} == {
+        file.name.replace(".md", ".html") for file in staged.iterdir()
+    }
+    assert (built / "run.json").samefile(staged / "run.json") == links
 
 
 def test_a_strangers_text_stays_text_in_the_page_the_report_the_csv_and_the_bibtex(tmp_path):
