@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from bench.results.estimate import Estimate
 
 # With fewer samples, not even their whole range covers the median with 95% confidence.
 MIN_SAMPLES = 6
+_FIRST_T = (12.7062, 4.30265, 3.18245, 2.77645, 2.57058, 2.44691, 2.36462, 2.30600)
 
 
 @cache
@@ -43,13 +45,29 @@ def median(samples: ArrayLike) -> Estimate:
     return quantile(samples, 0.5)
 
 
-def mean(samples: ArrayLike) -> Estimate:
-    from scipy import special
+def student_t(freedom: int) -> float:
+    """The half-width of a mean's 95% interval in standard errors, to five digits.
 
+    SciPy has it, and takes half a second to import. Past the table, Fisher's series serves.
+    """
+    if freedom <= len(_FIRST_T):
+        return _FIRST_T[freedom - 1]
+    z = NormalDist().inv_cdf(0.975)
+    terms = (
+        z,
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return sum(term / freedom**power for power, term in enumerate(terms))
+
+
+def mean(samples: ArrayLike) -> Estimate:
     values = np.asarray(samples, dtype=float).ravel()
     if values.size < 2:
         return Estimate.unknown("fewer than two samples")
-    margin = special.stdtrit(values.size - 1, 0.975) * values.std(ddof=1) / math.sqrt(values.size)
+    margin = student_t(values.size - 1) * values.std(ddof=1) / math.sqrt(values.size)
     centre = values.mean()
     return Estimate.between(
         centre, centre - margin, centre + margin, "mean", values.size, count_outliers(values)

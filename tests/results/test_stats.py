@@ -60,3 +60,8 @@ def test_the_ranks_are_those_of_scipys_binomial(share):
         below = special.bdtr(np.arange(count + 1), count, share)
         low, high = np.count_nonzero(below <= 0.025) - 1, np.count_nonzero(below < 0.975)
         assert stats._ranks(count, share) == (max(low, 0), min(high, count - 1)), count
+
+
+def test_students_t_is_scipys():
+    for freedom in [*range(1, 200), 100_000]:
+        assert stats.student_t(freedom) == pytest.approx(special.stdtrit(freedom, 0.975), rel=1e-5)

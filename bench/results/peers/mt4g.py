@@ -9,6 +9,7 @@ import msgspec
 
 from bench.errors import RequestError, printable
 from bench.progress import say
+from bench.results import stats
 from bench.results.estimate import Estimate
 from bench.results.record import Device, Fact, Metric, Params, Record, Source, Unit
 from bench.results.units import GIB
@@ -182,8 +183,6 @@ def _is_randomized(name: str, view: SuiteView) -> bool:
 
 
 def _latency(place: _Field, median: Metric, view: SuiteView) -> dict[str, Any]:
-    from scipy import special  # slow to import, and most commands never get here
-
     count = median.samples or 1
     found: dict[str, Any] = {"measurements": count, "sampleSize": count}
     for key, name in _STATISTICS.items():
@@ -193,7 +192,7 @@ def _latency(place: _Field, median: Metric, view: SuiteView) -> dict[str, Any]:
         found[key] = float(metric.value)
         if key == "mean" and metric.samples:  # its interval was made from the deviation
             margin = metric.bounds[1] - metric.value
-            factor = math.sqrt(metric.samples) / float(special.stdtrit(metric.samples - 1, 0.975))
+            factor = math.sqrt(metric.samples) / stats.student_t(metric.samples - 1)
             found["stdev"] = margin * factor
     return found
 
