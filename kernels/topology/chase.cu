@@ -1,4 +1,4 @@
-// Times single loads. A launch takes a list of walks, one after another.
+// Times single loads. A launch takes a list of walks.
 //
 // Every word of memory holds its own offset. A walk works its addresses out instead of following
 // stored links, so one buffer serves every stride and size, and every load's value is checked.
@@ -141,9 +141,10 @@ INLINE bool claim(Status* status, u32 unit) {
     return false;
 }
 
-// One block takes every walk. Of many blocks, each walk goes to the one on the walk's unit.
+// One block takes every walk. Of many blocks, each walk goes to the one on the walk's unit, and
+// waits for those of the other units unless they run `at_once`.
 KERNEL __launch_bounds__(512) chase(const Walk* walks, u32 count, u64 texture, u32 shared_count,
-                                    unsigned short* cycles, Status* status) {
+                                    u32 at_once, unsigned short* cycles, Status* status) {
     const bool placed = gridDim.x > 1, leads = threadIdx.x == 0;
     const u32 unit = unit_id(), warp = threadIdx.x / warpSize, lane = threadIdx.x % warpSize;
     if (placed && !from_leader(leads && claim(status, unit))) return;
@@ -159,7 +160,7 @@ KERNEL __launch_bounds__(512) chase(const Walk* walks, u32 count, u64 texture, u
         const Walk walk = {listed.memory, listed.start, listed.load, listed.stride,
                            listed.count,  listed.laps,  listed.gap,  listed.shuffle,
                            listed.lanes,  listed.twice, listed.warp, unit};
-        if (placed && !from_leader(leads && await_turn(status, turn))) return;
+        if (placed && !at_once && !from_leader(leads && await_turn(status, turn))) return;
         if (warp == walk.warp && lane < LANES)
             dispatch(walk, texture, lane, cycles + (u64)turn * LANES * ROWS, wrong);
         join_warps();

@@ -24,6 +24,7 @@ class Cache:
     smallest: int
     largest: int
     behind: str | None = None
+    is_private: bool = False  # known to serve one multiprocessor alone
 
 
 @dataclass(frozen=True)
@@ -56,5 +57,6 @@ class Hierarchy:
                 caches.append(Cache(name, Load.CONSTANT, 512, CONSTANT_BYTES // 4))
                 caches.append(Cache("constant_l15", Load.CONSTANT, KIB, CONSTANT_BYTES, name))
             else:
-                caches.append(Cache(name, FIRST_LEVEL_LOADS[name], KIB, near))
+                is_private = self.architecture.vendor == "NVIDIA"
+                caches.append(Cache(name, FIRST_LEVEL_LOADS[name], KIB, near, None, is_private))
         return [*caches, Cache("l2", Load.L2, self.l2_bytes // 32, 2 * self.l2_bytes)]

@@ -79,9 +79,14 @@ class GpuChase:
         constants = self._gpu.module(PROGRAM).get_global("constants")
         constants.copy_from_device(self._words.data, CONSTANT_BYTES)
 
-    def run(self, walks: Sequence[Walk], cold: bool = False, shared_bytes: int = 0) -> list[Cycles]:
-        placed = walks[0].unit is not None
-        cycles = self._guard.run(partial(self._launch, walks, placed, cold, shared_bytes))
+    def run(
+        self,
+        walks: Sequence[Walk],
+        cold: bool = False,
+        shared_bytes: int = 0,
+        at_once: bool = False,
+    ) -> list[Cycles]:
+        cycles = self._guard.run(partial(self._launch, walks, cold, shared_bytes, at_once))
         status = self._status.get()
         if status[_STALLED] or status[0] != len(walks):
             raise MeasurementError(
@@ -125,10 +130,17 @@ class GpuChase:
 
     @cached_property
     def _units(self) -> list[int]:
-        self._guard.run(partial(self._launch, [], placed=True, cold=False, shared_bytes=0))
+        self._guard.run(partial(self._launch, []))
         return np.flatnonzero(self._status.get()[_CLAIMED:]).tolist()
 
-    def _launch(self, walks: Sequence[Walk], placed: bool, cold: bool, shared_bytes: int) -> Cycles:
+    def _launch(
+        self,
+        walks: Sequence[Walk],
+        cold: bool = False,
+        shared_bytes: int = 0,
+        at_once: bool = False,
+    ) -> Cycles:
+        placed = not walks or walks[0].unit is not None
         listed = self._cupy.asarray(np.array(list(map(self._entry, walks)), _WALK).view(np.uint8))
         cycles = self._cupy.empty((len(walks), MAX_SAMPLES), np.uint16)
         self._status.fill(0)
@@ -143,7 +155,7 @@ class GpuChase:
         self._chase(
             (self._blocks if placed else 1,),
             (warps * self._gpu.properties["warpSize"],),
-            (*inputs, cycles, self._status),
+            (*inputs, np.uint32(at_once), cycles, self._status),
             shared_mem=max(used, shared_bytes, self._least_shared),
         )
         found: Cycles = cycles.get()

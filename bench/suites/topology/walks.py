@@ -61,8 +61,17 @@ class Walk:
 
 
 class Chase(Protocol):
-    def run(self, walks: Sequence[Walk], cold: bool = False, shared_bytes: int = 0) -> list[Cycles]:
-        """Take the walks in turn, in one launch. `cold` empties every cache first."""
+    def run(
+        self,
+        walks: Sequence[Walk],
+        cold: bool = False,
+        shared_bytes: int = 0,
+        at_once: bool = False,
+    ) -> list[Cycles]:
+        """Take the walks in turn, in one launch. `cold` empties every cache first.
+
+        `at_once`, a walk waits only for the earlier ones of its own multiprocessor.
+        """
 
     def widened(self, size: int) -> AbstractContextManager[int]:
         """Within it, L2 loads may walk over as many bytes as it gives: `size`, if that is free."""

@@ -123,8 +123,12 @@ class SimulatedGpu:
             found.setdefault(self.group_of(cache, unit), []).append(unit)
         return list(found.values())
 
-    def run(self, walks, cold=False, shared_bytes=0):
+    def run(self, walks, cold=False, shared_bytes=0, at_once=False):
         assert len({walk.unit is None for walk in walks}) == 1
+        if at_once:  # in no order between the multiprocessors
+            order = sorted(range(len(walks)), key=lambda at: -(walks[at].unit or 0))
+            taken = self.run([walks[at] for at in order], cold, shared_bytes)
+            return [taken[at] for at in np.argsort(order)]
         self.launches += 1
         if cold:
             self._instances.clear()

@@ -66,8 +66,8 @@ def size_sweep(
         # Rising from one start, each working set holds the last, so no stale line is in its way.
         known = {row.keys[0] // stride for row in sweep}
         counts = sorted({max(round(size / stride), 1) for size in sizes} - known)
-        plan = [((n * stride,), each) for n in counts for each in _laps(probe, cache, stride, n)]
-        return probe.sweep(plan, cold=True, shared_bytes=shared_bytes)
+        plans = [[((n * stride,), each) for each in _laps(probe, cache, stride, n)] for n in counts]
+        return probe.sweep_each(cache, plans, shared_bytes)
 
     sweep: Sweep = []
     octaves = np.log2(cache.largest / cache.smallest)
@@ -95,8 +95,11 @@ def line_sweep(probe: Probe, cache: Cache, granularity: Estimate, size: int) -> 
         taken = {row.keys[0] for row in sweep}
         for stride in sorted({line, line * 3 // 2, line * 7 // 4, 2 * line} - taken):
             counts = [int(min(size * share, _reach(cache)) / stride) for share in shares]
-            walks = [each for count in counts for each in _laps(probe, cache, stride, count, twice)]
-            sweep += probe.sweep([((stride, each.count * stride), each) for each in walks], True)
+            plans = [
+                [((stride, n * stride), each) for each in _laps(probe, cache, stride, n, twice)]
+                for n in counts
+            ]
+            sweep += probe.sweep_each(cache, plans)
         if line_size(sweep, granularity).kind in ("exact", "estimate"):
             break
         line *= 2

@@ -1,11 +1,14 @@
 """Walks as rows of a sweep, with the clock's own cost taken off."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 
 from bench.results import stats
 from bench.results.estimate import Estimate
+from bench.suites.topology.caches import Cache
 from bench.suites.topology.sweeps import Row, Sweep, Timings
 from bench.suites.topology.walks import Chase, Load, Walk
 
@@ -27,14 +30,27 @@ class Probe:
         self.clock_cost = clock_cost(chase)
         self._offset = max(round(self.clock_cost.value or 0), 0)
 
-    def sweep(self, plan: Plan, cold: bool = False, shared_bytes: int = 0) -> Sweep:
+    def sweep(
+        self, plan: Plan, cold: bool = False, shared_bytes: int = 0, at_once: bool = False
+    ) -> Sweep:
         """One launch."""
-        timed = self.chase.run([walk for _, walk in plan], cold, shared_bytes) if plan else []
+        walks = [walk for _, walk in plan]
+        timed = self.chase.run(walks, cold, shared_bytes, at_once) if plan else []
         return [
             Row(keys, self._corrected(cycles.astype(float)))
             for (keys, _), cycles in zip(plan, timed, strict=True)
             if keys is not None
         ]
+
+    def sweep_each(self, cache: Cache, plans: Sequence[Plan], shared_bytes: int = 0) -> Sweep:
+        """Plans that owe nothing to each other. Where each can have its own cache, all at once."""
+        units = self.some_units(len(plans)) if cache.is_private else [None]
+        placed = [
+            (keys, replace(walk, unit=unit))
+            for plan, unit in zip(plans, cycle(units), strict=False)
+            for keys, walk in plan
+        ]
+        return self.sweep(placed, True, shared_bytes, at_once=cache.is_private)
 
     def _corrected(self, cycles: Timings) -> Timings:
         return np.maximum(cycles - self._offset, 0)

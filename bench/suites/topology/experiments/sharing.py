@@ -6,7 +6,7 @@ from dataclasses import replace
 from bench.suites.topology.analysis.sharing import found_loaded
 from bench.suites.topology.experiments.geometry import Shape
 from bench.suites.topology.experiments.latency import SCATTER
-from bench.suites.topology.experiments.probe import Probe
+from bench.suites.topology.experiments.probe import Plan, Probe
 from bench.suites.topology.sweeps import CONTROL, Sweep
 from bench.suites.topology.walks import CONSTANT_BYTES, Load, Walk
 
@@ -28,16 +28,12 @@ def eviction_sweep(probe: Probe, victim: Shape, others: Iterable[Shape]) -> Swee
                 traffic[shape.cache.load, warp] = replace(
                     _flood(shape, shape.size), warp=warp, laps=laps
                 )
-    plan: list[tuple[tuple[int, ...] | None, Walk]] = []
-    for _ in range(min(-(-256 // held.count), 16)):
-        for keys, walk in traffic.items():
-            # Where replacement is random, it takes several laps to push the last traffic out.
-            plan += [
-                (None, replace(held, laps=4 * laps)),
-                *([(None, walk)] if walk else []),
-                (keys, held),
-            ]
-    return probe.sweep(plan, cold=True)
+    # Where replacement is random, it takes several laps to push the last traffic out.
+    plans: list[Plan] = [
+        [(None, replace(held, laps=4 * laps)), *([(None, walk)] if walk else []), (keys, held)]
+        for keys, walk in traffic.items()
+    ]
+    return probe.sweep_each(victim.cache, plans * min(-(-256 // held.count), 16))
 
 
 def _flood(shape: Shape, size: int) -> Walk:
