@@ -1,7 +1,8 @@
 """The study of each size: check every variant, time the right ones, choose one, time it afresh."""
 
 import gzip
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -28,16 +29,20 @@ from bench.suites.fft.variant import Precision, Variant
 Span = tuple[float, float]
 
 # Every kernel has run in its check, and the card is never idle for long, so none is warmed up.
+# Nine samples are the fewest of which an interval leaves out both extremes.
+# A race and a playoff only choose, so no scatter of theirs is worth a warning.
 _ON_A_GPU = {
-    "survey": Stopping(tolerance=0.02, seconds=0.03, min_samples=6, max_samples=30, warm_ups=0),
-    "playoff": Stopping.exactly(6, warm_ups=0),
+    "survey": Stopping(tolerance=0.02, seconds=0.03, min_samples=9, max_samples=30, warm_ups=0),
+    "race": Stopping(tolerance=math.inf, min_samples=3, warm_ups=0),
+    "playoff": Stopping(tolerance=math.inf, min_samples=6, warm_ups=0),
     "final": Stopping(tolerance=0.0005, seconds=0.05, min_samples=12, max_samples=60, warm_ups=0),
     "copies": Stopping(tolerance=0.0005, seconds=0.05, min_samples=12, max_samples=60),
 }
 # A CPU shares its cores and caches with the system, so its samples scatter by several percent.
 _ON_A_CPU = {
     "survey": Stopping(tolerance=0.03, seconds=0.15, min_samples=6, max_samples=60, warm_ups=1),
-    "playoff": Stopping.exactly(6),
+    "race": Stopping(tolerance=math.inf, min_samples=6, warm_ups=1),
+    "playoff": Stopping(tolerance=math.inf, min_samples=6, warm_ups=1),
     "final": Stopping(tolerance=0.02, seconds=0.5, min_samples=12, max_samples=200, warm_ups=1),
     "copies": Stopping(tolerance=0.02, seconds=0.3, min_samples=12, max_samples=200),
 }
@@ -64,8 +69,15 @@ def engine_for(session: Session) -> Engine:
     return GpuEngine(session.gpu) if session.target.has_cupy else OpenClEngine(session.opencl)
 
 
-def _pieces(variants: Sequence[Variant]) -> list[Sequence[Variant]]:
-    return [variants[at : at + _AT_ONCE] for at in range(0, len(variants), _AT_ONCE)]
+def _pieces(group: Group) -> list[tuple[str, list[Variant]]]:
+    """The variants of the studies are surveyed, and the others only race for the final."""
+    studied = dict.fromkeys(each.variant for each in group.entries)
+    stages = {"survey": [*studied], "race": [v for v in group.variants if v not in studied]}
+    return [
+        (stage, variants[at : at + _AT_ONCE])
+        for stage, variants in stages.items()
+        for at in range(0, len(variants), _AT_ONCE)
+    ]
 
 
 class Study:
@@ -159,9 +171,11 @@ class Study:
         label = f"N = {group.n}, {group.precision}"
         self._session.metric(quantities.BATCH, Estimate.exact(group.batch), place, source="api")
         baselines = self._baselines(group, work)
-        for piece in self._session.steps(_pieces(group.variants), label, span):
+        for stage, piece in self._session.steps(_pieces(group), label, span):
             if group.entries or len(findings) > 1:  # a lone kernel goes straight to the final
-                self._survey(group, work, {each: findings[each] for each in piece}, baselines)
+                self._survey(
+                    group, work, {each: findings[each] for each in piece}, baselines, stage
+                )
         for entry in group.entries:
             results.report(self._session, entry.params, findings[entry.variant].figures(group))
         best = self._time_best(group, work, findings, baselines, place)
@@ -222,7 +236,7 @@ class Study:
         self,
         group: Group,
         launchers: Mapping[str, Enqueue],
-        stage: str = "survey",
+        stage: str,
         repeats: int = 1,
     ) -> dict[str, Estimate]:
         """Side by side. On a GPU a small batch is repeated, to thin the timer's own cost."""
@@ -232,7 +246,8 @@ class Study:
             prefix + name: partial(self._engine.time, enqueue, repeats)
             for name, enqueue in launchers.items()
         }
-        rule = self._rules["survey" if self._session.quick else stage]
+        is_hurried = self._session.quick and stage in ("final", "copies")
+        rule = self._rules["survey" if is_hurried else stage]
         found = self._session.sample_together(timers, rule)
         return {name: found[prefix + name].median for name in launchers}
 
@@ -242,6 +257,7 @@ class Study:
         work: Work,
         findings: Mapping[Variant, Finding],
         baselines: Mapping[str, Enqueue],
+        stage: str,
     ) -> None:
         """A cap on resident blocks is only raced: its kernel's halves are timed without the cap."""
         runs = {
@@ -254,7 +270,7 @@ class Study:
             name: self._engine.launcher(variant, replace(work, part=part))
             for name, (variant, part) in runs.items()
         }
-        seconds = self._time(group, {**launchers, **baselines})
+        seconds = self._time(group, {**launchers, **baselines}, stage)
         for name, (variant, part) in runs.items():
             findings[variant].seconds |= {part: seconds[name]} | {b: seconds[b] for b in baselines}
 
