@@ -18,6 +18,7 @@ ARCH = "auto, cpu, opencl, or a GPU's such as sm_90 or gfx90a."
 DEVICE = "Which of the visible GPUs; default: 0."
 QUICK = "Fewer points and wider intervals."
 SUITES = "A list such as topology,pcie; default: all."
+OVERLAP_VARIABLE = "SILISCOPE_OVERLAP"  # 0 makes the suites run strictly one after another
 _LABEL_KEY = r"[A-Za-z][A-Za-z0-9_.-]{0,39}"
 _MOST_LABELS, _LONGEST_LABEL = 32, 200
 _VALUE_NAMES = {

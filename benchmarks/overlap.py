@@ -1,6 +1,6 @@
 """Whether overlapping the host's work with a card's moves a figure, and what it saves.
 
-python -m benchmarks.overlap [--suites topology,fft,cpu] [--keep FOLDER]
+python -m benchmarks.overlap [--suites topology,fft,blas,cpu] [--keep FOLDER]
 
 Three runs from empty caches: apart, overlapping, and apart again. The two that ran apart show how
 far figures move by themselves.
@@ -12,14 +12,14 @@ from pathlib import Path
 
 import typer
 
-from bench.harness import overlap
+from bench.flags import OVERLAP_VARIABLE
 from bench.paths import PACKAGE
 from bench.results import store
 from bench.results.record import Record
 from benchmarks.run_time import RUN, agreement, seconds_of
 
 
-def main(suites: str = "topology,fft,cpu", keep: Path | None = None) -> None:
+def main(suites: str = "topology,fft,blas,cpu", keep: Path | None = None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = (keep or Path(scratch)).resolve()
         apart = _run(suites, folder / "apart", overlapping=False)
@@ -34,7 +34,7 @@ def main(suites: str = "topology,fft,cpu", keep: Path | None = None) -> None:
 
 
 def _run(suites: str, out: Path, overlapping: bool) -> Record:
-    os.environ[overlap.VARIABLE] = str(int(overlapping))
+    os.environ[OVERLAP_VARIABLE] = str(int(overlapping))
     seconds = seconds_of(PACKAGE.parent, *RUN, f"--suites={suites}", f"--out={out}")
     record = store.load(out)
     each = ", ".join(f"{name} {result.seconds}" for name, result in record.suites.items())

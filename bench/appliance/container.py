@@ -4,6 +4,7 @@ Nothing is shared with the engine's machine but a volume of compiled kernels, so
 works like a local one. The container does not depend on this process, and outlives a lost link.
 """
 
+import os
 import queue
 import secrets
 import shlex
@@ -24,6 +25,7 @@ from bench.appliance.software import files_of, tar_of
 from bench.devices.discovery import EXPECTED_VARIABLE
 from bench.devices.target import slot_of
 from bench.errors import INTERRUPTED, PROGRAM_VARIABLE, STATUSES, RequestError, invocation, program
+from bench.flags import OVERLAP_VARIABLE
 from bench.progress import Display
 from bench.results import store
 
@@ -63,6 +65,7 @@ def start(
             "XDG_CACHE_HOME": "/cache",
             progress.JSON_VARIABLE: "1",
             PROGRAM_VARIABLE: program(),
+            OVERLAP_VARIABLE: os.environ.get(OVERLAP_VARIABLE, ""),
             **passthrough.variables(engine),
             provenance.IMAGE_VARIABLE: msgspec.json.encode(images.describe(image)).decode(),
         }

@@ -1,10 +1,9 @@
-"""Compiling ahead, while this process goes on with work that is not timed.
+"""Compiling ahead, while this process goes on with work that the host does not time.
 
 `compiler.build` waits for a program that is under way, builds one that is not, and raises the
 error of one that failed. So nothing here is waited for, and no result is looked at.
 """
 
-import math
 import multiprocessing
 import signal
 from collections.abc import Iterable, Iterator
@@ -26,8 +25,8 @@ def compiling_few(programs: Iterable[Program], arch: str) -> Iterator[None]:
 
 
 @contextmanager
-def compiling_many(programs: Iterable[Program], arch: str, share: float = 1) -> Iterator[None]:
-    """In the order given, on a share of the cores.
+def compiling_many(programs: Iterable[Program], arch: str, spare: int = 0) -> Iterator[None]:
+    """In the order given, on all hardware threads but `spare`.
 
     Processes start slowly, but threads queue for the compiler's locks.
     """
@@ -35,7 +34,7 @@ def compiling_many(programs: Iterable[Program], arch: str, share: float = 1) -> 
         each for each in dict.fromkeys(programs) if not compiler.cached_path(each, arch).exists()
     ]
     pool = ProcessPoolExecutor(
-        min(math.ceil(share * host.allowed_threads()), _MOST_PROCESSES),
+        min(max(host.allowed_threads() - spare, 1), _MOST_PROCESSES),
         multiprocessing.get_context("spawn"),  # a fork would inherit the GPU's state
         partial(signal.signal, signal.SIGINT, signal.SIG_IGN),
     )

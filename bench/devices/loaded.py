@@ -7,8 +7,9 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from inspect import getattr_static
 from pathlib import Path
 
 import msgspec
@@ -22,23 +23,33 @@ LIBRARY_FILE = re.compile(r"lib[^/]*\.so(\.[^/ ]+)?")
 _MAPPED = re.compile(rf" (/.*/{LIBRARY_FILE.pattern})$", re.MULTILINE)
 _Owner = tuple[str, str]  # a package, as in "pypi:numpy", and its version
 
-_noted: set[Path] = set()
+_noted: set[str] = set()
 
 
 def note(pid: int) -> None:
     """Count what a child process has loaded. Call it before the child ends. Linux only."""
     maps = read_text(f"/proc/{pid}/maps") or ""
-    _noted.update(Path(match[1]) for match in _MAPPED.finditer(maps))
+    _noted.update(match[1] for match in _MAPPED.finditer(maps))
 
 
-def describe() -> tuple[list[Library], dict[str, str]]:
-    """The libraries of this process and of the noted ones, and the packages in use."""
+def files_in_use() -> list[bytes]:
+    """The libraries of this process and of the noted ones, and a file of each Python package."""
     note(os.getpid())
+    return [os.fsencode(each) for each in (*_noted, *_imported())]
+
+
+def describe(used: Iterable[bytes]) -> tuple[list[Library], dict[str, str]]:
+    """The libraries among the files, and the packages of all. Slow, so done once for a run."""
     compiled_here = cache_folder("blas").resolve()
-    files = sorted(each for each in _noted if each.exists() and compiled_here not in each.parents)
+    every = {Path(os.fsdecode(each)).resolve() for each in used}
+    files = sorted(
+        each
+        for each in every
+        if LIBRARY_FILE.fullmatch(each.name) and each.exists() and compiled_here not in each.parents
+    )
     with ThreadPoolExecutor() as pool:
         libraries = pool.map(_known_or_hashed, files)
-        owners = dict(_of_wheels({*files, *_imported()})) | dict(_of_conda(files))
+        owners = dict(_of_wheels(every)) | dict(_of_conda(files))
     found = dict(zip(files, libraries, strict=True))
     _complete({file: each for file, each in found.items() if not each.is_cached}, owners)
     packages = dict(owners.values())
@@ -87,11 +98,11 @@ def sha256_of(file: Path) -> str:
         return hashlib.file_digest(content, "sha256").hexdigest()
 
 
-def _imported() -> Iterator[Path]:
-    """A file of each package. Packages such as `cuda.pathfinder` share their first name."""
+def _imported() -> Iterator[str]:
+    """Packages such as `cuda.pathfinder` share their first name. A lazy module stays unloaded."""
     for name, module in list(sys.modules.items()):
-        if name.count(".") < 2 and (file := getattr(module, "__dict__", {}).get("__file__")):
-            yield Path(file).resolve()
+        if name.count(".") < 2 and isinstance(file := getattr_static(module, "__file__", 0), str):
+            yield file
 
 
 def _of_wheels(files: Collection[Path]) -> Iterator[tuple[Path, _Owner]]:

@@ -51,12 +51,13 @@ class Suite(Generic[Options]):
     quick_seconds: float
     cpu_seconds: float | None = None  # the usual duration with no GPU, where that differs
     uses_gpu: bool = True  # one that does not is the same beside every card
-    ignores_host: bool = False  # all is timed by the card's clock, so the host may work meanwhile
+    ignores_host: bool = False  # the card times its own part, so the host may work meanwhile
     least_cards: int = 0  # of CUDA or ROCm, below which it is skipped
     commands: Mapping[str, Callable[..., None]] = field(default_factory=dict)  # for Typer
     programs: Callable[[str], Iterable[Program]] = _nothing  # every GPU kernel, for an --arch
-    # The kernels of a run with these options, quick or not, if they keep the card waiting.
-    compiled_early: Callable[[Options, str, bool], Iterable[Program]] | None = None
+    first_program: Program | None = None  # the runner compiles it while a run's first suite starts
+    # The kernels of a run with these options, quick or not, if they take many seconds.
+    compiles_long: Callable[[Options, str, bool], Iterable[Program]] | None = None
     checks: Callable[[Session], Iterable[Check]] = _nothing
     stages: Callable[[Options], list[Stage[Options]]] = _all_at_once  # if it `uses_gpu`
     top_level_keys: tuple[str, ...] = ()  # of its options, which a file may give outside the table

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from bench.results.record import Fact, Library, Metric, SuiteResult
+from bench.results.record import Fact, Metric, SuiteResult
 
 
 class Measured(Struct, tag=True):
@@ -28,8 +28,7 @@ class Software(Struct, tag=True):
 
 
 class Loaded(Struct, tag=True):
-    libraries: list[Library]
-    packages: dict[str, str]
+    files: list[bytes]  # paths, which need not be valid text
 
 
 class Progress(Struct, tag=True):

@@ -7,10 +7,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
-from functools import partial
+from collections.abc import Callable
+from contextlib import suppress
 
 import msgspec
 
@@ -30,7 +28,8 @@ _KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 Process = subprocess.Popen[bytes]
 
 
-def _start(*modules: str) -> Process:
+def start(*modules: str) -> Process:
+    """It imports the modules while it waits for its job."""
     search_path = filter(None, [os.environ.get("PYTHONPATH"), str(PACKAGE.parent)])
     return subprocess.Popen(
         [*WORKER, *modules],
@@ -39,52 +38,6 @@ def _start(*modules: str) -> Process:
         env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path), PROGRAM_VARIABLE: program()},
         start_new_session=True,  # so that its children end with it
     )
-
-
-@contextmanager
-def started_early(names: Iterable[str]) -> Iterator[dict[str, Process]]:
-    """A process for each suite, which imports now and then sleeps until it is taken."""
-    waiting = {
-        name: _start(f"bench.suites.{name}.suite", "cupy", "scipy.special") for name in names
-    }
-    try:
-        yield waiting
-    finally:
-        for each in waiting.values():
-            with each:
-                each.kill()
-
-
-def supervise_all(
-    jobs: list[Job],
-    hear: Callable[[Job, events.Event], None],
-    limit: float | None,
-    waiting: dict[str, Process],
-) -> list[events.Ended]:
-    """At the same time. One event is heard at a time, and a request to stop reaches every job."""
-    started = [None if job.only_compiles else waiting.pop(job.suite, None) for job in jobs]
-    if len(jobs) == 1:
-        return [supervise(jobs[0], partial(hear, jobs[0]), limit, started=started[0])]
-    hearing, stops = threading.Lock(), [threading.Event() for _ in jobs]
-
-    def attend(job: Job, stop: threading.Event, process: Process | None) -> events.Ended:
-        def check() -> None:
-            if stop.is_set():
-                stop.clear()
-                raise KeyboardInterrupt
-
-        def heard(event: events.Event) -> None:
-            with hearing:
-                hear(job, event)
-
-        return supervise(job, heard, limit, check, process)
-
-    with ThreadPoolExecutor(len(jobs)) as pool:
-        running = [pool.submit(attend, *each) for each in zip(jobs, stops, started, strict=True)]
-        while wait(running, timeout=0.1).not_done:
-            for stop in stops if signals.take() else ():
-                stop.set()
-    return [each.result() for each in running]
 
 
 def supervise(
@@ -96,7 +49,7 @@ def supervise(
 ) -> events.Ended:
     """Pass the suite's events on, and say how it ended, whether or not it could say so itself."""
     began = time.monotonic()
-    with _Worker(started or _start(), job, check) as worker:
+    with _Worker(started or start(), job, check) as worker:
         ended = _hear_out(worker, hear, limit)
     ended.result.seconds = time.monotonic() - began
     return ended

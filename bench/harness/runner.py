@@ -1,18 +1,20 @@
 """Running suites, each in its own process, into one record."""
 
-import time
+import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from bench import provenance, signals, suites
-from bench.devices import discovery, host, telemetry
+from bench.devices import background, discovery, host, loaded, telemetry
 from bench.devices.counters import Counters
 from bench.errors import INTERRUPTED, NotApplicable
 from bench.flags import Labels
-from bench.harness import environment, events, overlap, process, stages
+from bench.harness import environment, events, overlap, stages
+from bench.harness.pace import Pace
+from bench.harness.supervisor import Supervisor
 from bench.harness.worker import Job
 from bench.paths import writable_folder
 from bench.progress import Display, say
@@ -20,8 +22,6 @@ from bench.results import store
 from bench.results.privacy import anonymous
 from bench.results.record import BUSY_CORES, Config, Fact, Key, Metric, Record, SuiteResult, key_of
 from bench.results.view import SuiteView, label
-
-_CONCLUDING_SECONDS = 5  # for the verdict and the report of a run that is stored
 
 
 @dataclass
@@ -62,78 +62,102 @@ class Run:
         self._display = display or Display(quiet)
         self._quiet = quiet
         self._seen: set[tuple[type, Key]] = set()
-        self._due = [name for name in config.suites if name not in self._skipped]
-        self._steps = overlap.steps(self._due, overlap.is_wanted(self.cards))
-        self._usual_seconds = {
-            step.suite: suites.load(step.suite).usual_seconds(self.target, config.quick)
-            for step in self._steps
+        self._loaded: set[bytes] = set()
+        self._recording = threading.Lock()  # jobs that run together are heard in threads
+        due = [name for name in config.suites if name not in self._skipped]
+        due, self._meanwhile = overlap.arranged(due, self.config, self.cards)
+        overlapping = any(not job.only_compiles for job in self._meanwhile)
+        self._batches = {
+            name: list(stages.batches(name, self.config, self.cards, overlapping)) for name in due
         }
+        self._pace = Pace(
+            self._display,
+            {name: suites.load(name).usual_seconds(self.target, config.quick) for name in due},
+        )
 
     def measure(self, folder: Path | None = None, time_limit: float | None = None) -> Outcome:
         outcome = self._outcome
         outcome.folder = folder and writable_folder(folder, "Choose another with --out.")
+        self._pace.concludes = bool(folder)
         for name in self.config.suites:
             self.record.suites[name] = SuiteResult(
                 status="interrupted", reason="The run ended before this suite did."
             )
         self._save()
         # A request to stop is taken between events, so that none is half recorded.
-        with signals.held(), self._display, process.started_early(self._early()) as waiting:
+        with signals.held(), self._display, Supervisor(self._hear, time_limit) as supervisor:
             for name, reason in self._skipped.items():
                 skipped = SuiteResult(status="skipped", reason=reason, seconds=0)
-                self._conclude(name, events.Ended(skipped), beside=None)
-            self._warn_of_load()
-            for step in self._steps:
-                status = self._take(step, time_limit, waiting)
-                if signals.take():
-                    status = INTERRUPTED
-                outcome.exit_status = max(outcome.exit_status, status)
-                if status == INTERRUPTED:
-                    break
+                self._conclude(name, events.Ended(skipped))
+            if self._batches:
+                self._take_all(supervisor)
+            if folder:
+                self._describe_software()
+            if supervisor.is_stopping():
+                outcome.exit_status = INTERRUPTED
         return outcome
 
-    def _early(self) -> list[str]:
-        """The later suites, if spare cores can import them while the first opens its card."""
-        later = self._due[1:]
-        return later if self.target.has_cupy and host.allowed_threads() > len(later) + 1 else []
+    def _take_all(self, supervisor: Supervisor) -> None:
+        first, *later = [batch[0] for each in self._batches.values() for batch in each]
+        self._warn_of_load(first.suite)
+        programs = []
+        if self.target.has_cupy:  # spare cores work ahead while the first suite opens its card
+            if program := suites.load(first.suite).first_program:
+                programs.append(program)
+            if host.allowed_threads() > len(self.config.suites):
+                supervisor.start_early([*later, *self._meanwhile])
+        with background.compiling_few(programs, self.target.arch):
+            supervisor.begin(self._meanwhile)
+            for name in self._batches:
+                self._take(name, supervisor)
+            self._await_host(supervisor)
+
+    def _take(self, name: str, supervisor: Supervisor) -> None:
+        batches, ends = self._batches[name], []
+        for place, jobs in enumerate(batches):
+            if overlap.needs_quiet_host(jobs[0]):
+                self._await_host(supervisor)
+            if supervisor.is_stopping():
+                break
+            self._pace.follow(jobs[0], place, len(batches))
+            ends.append(supervisor.run(jobs))
+        if ends:
+            ended = stages.merged(ends, is_whole=len(ends) == len(batches))
+            self._conclude(name, ended, supervisor.beside[name])
+
+    def _await_host(self, supervisor: Supervisor) -> None:
+        self._pace.follow_the_host()
+        for job, ended in supervisor.finish():
+            if not job.only_compiles:
+                merged = stages.merged([[(job, ended)]])
+                self._conclude(job.suite, merged, supervisor.beside[job.suite])
+
+    def _describe_software(self) -> None:
+        known = self.record.environment
+        known.libraries, known.packages = loaded.describe(self._loaded)
+        known.software |= provenance.matching_lock(known.libraries)
+        self._save()
 
     def _save(self) -> None:
         for card, counters in zip(self.record.environment.cards, self._counters, strict=False):
             for name, count in counters.read().items():
                 card.counters[name] = card.counters.get(name, (count,))[0], count
-        for entries in (self.record.metrics, self.record.facts):  # overlapping suites mix theirs
-            entries.sort(key=lambda each: self.config.suites.index(each.suite))
-        if self._outcome.folder:
-            store.save(self.record, self._outcome.folder)
+        with self._recording:
+            for entries in (self.record.metrics, self.record.facts):  # overlapping suites mix
+                entries.sort(key=lambda each: self.config.suites.index(each.suite))
+            if self._outcome.folder:
+                store.save(self.record, self._outcome.folder)
 
-    def _warn_of_load(self) -> None:
+    def _warn_of_load(self, suite: str) -> None:
         load = self.record.environment.other_load or 0
-        if load > BUSY_CORES and self._due:
+        if load > BUSY_CORES:
             self._warn(
-                self._due[0],
+                suite,
                 f"Other programs kept {load:g} of this run's cores busy at its start. "
                 "Stop them if the host's figures matter.",
             )
 
-    def _take(
-        self, step: overlap.Step, time_limit: float | None, waiting: dict[str, process.Process]
-    ) -> int:
-        hear = partial(self._hear, time.monotonic())
-        batches: list[list[tuple[Job, events.Ended]]] = []
-        for jobs in step.batches(self.config, self.cards):
-            found = process.supervise_all(jobs, hear, time_limit, waiting)
-            batches.append(list(zip(jobs, found, strict=True)))
-            if any(each.exit_status == INTERRUPTED for each in found):
-                break
-        statuses = [
-            self._conclude(name, stages.merged(name, batches), step.beside(name))
-            for name in filter(None, [step.suite, step.host_suite])
-        ]
-        if any(each.exit_status == INTERRUPTED for each in found):  # perhaps only a compiler
-            return INTERRUPTED
-        return max(statuses)
-
-    def _conclude(self, name: str, ended: events.Ended, beside: str | None) -> int:
+    def _conclude(self, name: str, ended: events.Ended, beside: Iterable[str] = ()) -> None:
         result = self.record.suites[name] = msgspec.structs.replace(
             ended.result,
             reason=anonymous(ended.result.reason),
@@ -141,18 +165,22 @@ class Run:
             lacks_cards=ended.result.status == "skipped"
             and sum(each.has_cupy for each in self.cards) < suites.load(name).least_cards,
             warnings=self.record.suites[name].warnings,
-            beside=beside,
+            beside=", ".join(beside) or None,
         )
         self._save()
         if result.status != "ok":
             say(f"{name}: {result.status}. {ended.result.reason}")
         elif not self._quiet:
             say(f"{name}: done in {result.seconds} s")
-        return ended.exit_status
+        self._outcome.exit_status = max(self._outcome.exit_status, ended.exit_status)
 
-    def _hear(self, began: float, job: Job, told: events.Event) -> None:
+    def _hear(self, job: Job, told: events.Event) -> None:
+        with self._recording:
+            self._record(job, stages.attributed(job, told))
+
+    def _record(self, job: Job, event: events.Event) -> None:
         suite = job.suite
-        match event := stages.attributed(job, told):
+        match event:
             case events.Measured() if self._is_new(event.metric):
                 self.record.metrics.append(event.metric)
             case events.Learned() if self._is_new(event.fact):
@@ -166,17 +194,9 @@ class Run:
             case events.Software():
                 self.record.environment.software |= event.versions
             case events.Loaded():
-                known = self.record.environment
-                known.libraries += [each for each in event.libraries if each not in known.libraries]
-                known.packages |= event.packages
-                known.software |= provenance.matching_lock(known.libraries)
-            case events.Progress() if self._leads(job):
-                self._show(suite, event, time.monotonic() - began)
-
-    def _leads(self, job: Job) -> bool:
-        """Of the jobs that run together, one moves the bar."""
-        is_beside = job.only_compiles or job.suite not in self._usual_seconds
-        return job.target == self.target and not is_beside
+                self._loaded.update(event.files)
+            case events.Progress():
+                self._pace.show(job, event)
 
     def _is_new(self, entry: Metric | Fact) -> bool:
         key = type(entry), key_of(entry)
@@ -191,16 +211,6 @@ class Run:
         if anonymous(text) not in warnings:
             warnings.append(anonymous(text))
             say(f"{suite}: warning: {text}")
-
-    def _show(self, suite: str, progress: events.Progress, elapsed: float) -> None:
-        names, usual = list(self._usual_seconds), self._usual_seconds
-        later = sum(usual[name] for name in names[names.index(suite) + 1 :])
-        # The suite's pace so far counts for more the further it has come.
-        left = (1 - progress.share) * (elapsed + (1 - progress.share) * usual[suite])
-        share = 1 - (later + (1 - progress.share) * usual[suite]) / sum(usual.values())
-        if self._outcome.folder:
-            later += _CONCLUDING_SECONDS
-        self._display.update(share, f"{suite}: {progress.label}", left + later)
 
 
 def measure_alone(

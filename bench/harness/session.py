@@ -83,6 +83,10 @@ class Session:
     def sensors(self) -> Sensors:
         return telemetry.sensors_of(self.target)
 
+    @property
+    def _times_a_cpu(self) -> bool:
+        return self.target.backend == "cpu" or self.only == "host"
+
     def sample(self, label: str, timer: Timer, rule: Stopping = _USUAL) -> Samples:
         return self.sample_together({label: timer}, rule)[label]
 
@@ -110,7 +114,7 @@ class Session:
         if self.guard.gave_up:
             return
         self._samples.append((label, samples.values))
-        limit = _NOISY_SPREAD_ON_A_CPU if self.target.backend == "cpu" else _NOISY_SPREAD
+        limit = _NOISY_SPREAD_ON_A_CPU if self._times_a_cpu else _NOISY_SPREAD
         if samples.median.spread > max(limit, tolerance):
             self._noisy[label] = samples.median.spread
 
@@ -216,7 +220,7 @@ class Session:
     def _has_avoidable_noise(self) -> bool:
         if self.quick:  # whose intervals are wide by design
             return False
-        if self.target.backend != "cpu":
+        if not self._times_a_cpu:
             return bool(self._noisy)
         is_noisy = len(self._noisy) > _USUALLY_NOISY_ON_A_CPU * len(self._samples)
         # Waking threads, and a host's other guests, scatter timings too. No user can stop those.

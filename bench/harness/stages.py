@@ -18,18 +18,26 @@ _GRAVEST_FIRST: tuple[Status, ...] = ("interrupted", "failed", "partial", "ok", 
 
 
 def device_of(job: Job) -> str:
+    if job.only == "host":
+        return HOST
     return f"gpu{job.cards.index(job.target)}" if job.cards else job.target.id
 
 
-def batches(name: str, config: Config, cards: list[Target]) -> Iterator[list[Job]]:
-    """The jobs of one batch run at the same time."""
+def batches(
+    name: str, config: Config, cards: list[Target], overlapping: bool = False
+) -> Iterator[list[Job]]:
+    """The jobs of one batch run at the same time.
+
+    While `overlapping`, even one card's part is set apart from the host's, which must wait.
+    """
     suite = suites.load(name)
-    if len(cards) == 1 or not suite.uses_gpu:
+    if not suite.uses_gpu or (len(cards) == 1 and not overlapping):
         yield [Job(name, config, cards[0])]
         return
+    several = cards if len(cards) > 1 else []
     for stage in suite.stages(msgspec.convert(config.options.get(name, {}), suite.options)):
         own = replace(config, options={name: msgspec.to_builtins(stage.options)})
-        jobs = [Job(name, own, card, cards, stage.only) for card in cards]
+        jobs = [Job(name, own, card, several, stage.only) for card in cards]
         if stage.cards == "all at once":
             yield jobs
         else:
@@ -38,30 +46,29 @@ def batches(name: str, config: Config, cards: list[Target]) -> Iterator[list[Job
 
 def attributed(job: Job, event: events.Event) -> events.Event:
     """A suite takes its own card for gpu0."""
-    if not job.cards:
+    if not job.cards and job.only != "host":
         return event
-    device = HOST if job.only == "host" else device_of(job)
+    device = device_of(job)
     match event:
         case events.Measured() if event.metric.device != HOST:
-            return events.Measured(replace(event.metric, device=device_of(job)))
+            return events.Measured(replace(event.metric, device=device))
         case events.Learned() if event.fact.device != HOST:
-            return events.Learned(replace(event.fact, device=device_of(job)))
+            return events.Learned(replace(event.fact, device=device))
         case events.Raw() if device != FIRST:
             return replace(event, name=f"{device}-{event.name}")
-        case events.Warned():
+        case events.Warned() if job.cards:
             return events.Warned(f"{device}: {event.text}")
     return event
 
 
-def merged(name: str, batches: list[list[tuple[Job, Ended]]]) -> Ended:
-    """Of the jobs that measured this suite. A batch lasts as long as the slowest of them."""
-    own = [
-        [(job, ended) for job, ended in batch if job.suite == name and not job.only_compiles]
-        for batch in batches
-    ]
-    seconds = sum(max((each.result.seconds or 0 for _, each in batch), default=0) for batch in own)
-    ended = _of_all_cards([each for batch in own for each in batch])
-    return Ended(replace(ended.result, seconds=round(seconds, 1)), ended.exit_status)
+def merged(batches: list[list[tuple[Job, Ended]]], is_whole: bool = True) -> Ended:
+    """A batch lasts as long as the slowest of its jobs."""
+    seconds = sum(max(each.result.seconds or 0 for _, each in batch) for batch in batches)
+    ended = _of_all_cards([each for batch in batches for each in batch])
+    result = replace(ended.result, seconds=round(seconds, 1))
+    if not is_whole:
+        result = replace(result, status="interrupted", reason="Stopped on request.")
+    return Ended(result, ended.exit_status)
 
 
 def _of_all_cards(ends: list[tuple[Job, Ended]]) -> Ended:
@@ -85,7 +92,7 @@ def _of_all_cards(ends: list[tuple[Job, Ended]]) -> Ended:
         status=status,
         reason=" ".join(f"{', '.join(on)}: {reason}" for reason, on in reasons.items()) or None,
         conditions=conditions.get(FIRST),
-        devices=conditions,
+        devices=conditions if ends[0][0].cards else {},
         disturbed=any(result.disturbed for _, result in results),
     )
     return Ended(result, max(ended.exit_status for _, ended in ends))

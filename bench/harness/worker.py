@@ -25,7 +25,6 @@ from bench.harness.session import Part, Session
 from bench.results.record import Config, Status, SuiteResult
 
 _SET_PARENT_DEATH_SIGNAL = 1  # of prctl
-_COMPILING_SHARE = 0.5  # of the cores
 _DISTURBED = (
     "Other work kept using the GPU, so the figures that it touched are unknown. "
     "Stop it, or choose an idle card with --device."
@@ -49,7 +48,7 @@ def work(job: Job, suite: Suite[Any], emit: Callable[[events.Event], None]) -> N
         status, reason, exit_status = _attempt(session, lambda: suite.measure(session, options))
     session.finish()
     if status not in ("interrupted", "skipped"):
-        emit(events.Loaded(*loaded.describe()))
+        emit(events.Loaded(loaded.files_in_use()))
     conditions, disturbed = watch.conditions(), session.guard.ever_gave_up
     for warning in telemetry.warnings_about(conditions, job.target) if conditions else ():
         session.warn(warning)
@@ -62,10 +61,10 @@ def work(job: Job, suite: Suite[Any], emit: Callable[[events.Event], None]) -> N
 def compile_early(job: Job, suite: Suite[Any], emit: Callable[[events.Event], None]) -> None:
     options = msgspec.convert(job.config.options.get(job.suite, {}), suite.options)
     arch = job.target.arch
-    assert suite.compiled_early
+    assert suite.compiles_long
     with suppress(Exception):  # the suite will meet it again, and say so
-        programs = list(dict.fromkeys(suite.compiled_early(options, arch, job.config.quick)))
-        with background.compiling_many(programs, arch, _COMPILING_SHARE):
+        programs = list(dict.fromkeys(suite.compiles_long(options, arch, job.config.quick)))
+        with background.compiling_many(programs, arch, spare=2 * len(job.cards)):
             for done, program in enumerate(programs):
                 emit(events.Progress(done / len(programs), "compiling"))
                 compiler.build(program, arch)

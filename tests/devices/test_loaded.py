@@ -20,7 +20,7 @@ def nothing_noted(monkeypatch):
 
 
 def test_a_wheels_library_and_an_imported_package_are_named():
-    libraries, packages = loaded.describe()
+    libraries, packages = loaded.describe(loaded.files_in_use())
     of_numpy = [each for each in libraries if each.package == "pypi:numpy"]
     assert any("openblas" in each.name for each in of_numpy)
     assert {each.version for each in of_numpy} == {np.__version__}
@@ -46,7 +46,7 @@ def test_a_childs_library_is_named_with_its_conda_package_and_hashed_anew_when_i
             child.communicate(b"\n")
         sha256 = hashlib.sha256(file.read_bytes()).hexdigest()
         mine = Library(name=file.name, sha256=sha256, version="1.2=h0", package="conda:mine")
-        assert mine in loaded.describe()[0]
+        assert mine in loaded.describe(loaded.files_in_use())[0]
 
 
 def test_cudas_libraries_are_a_locks_only_if_each_hash_is():

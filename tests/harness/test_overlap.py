@@ -1,4 +1,5 @@
 import threading
+import time
 from itertools import permutations
 
 import psutil
@@ -7,12 +8,12 @@ import pytest
 from bench import signals
 from bench.devices import discovery, host
 from bench.errors import INTERRUPTED
+from bench.flags import OVERLAP_VARIABLE
 from bench.harness import overlap, process, settings
-from bench.harness.overlap import Step
 from bench.harness.runner import Run
 from bench.harness.worker import Job
 from bench.results import store
-from bench.results.record import Config
+from bench.results.record import Config, key_of
 from tests.harness import simulated_card
 from tests.project import eventually
 from tests.records import H100, published
@@ -24,37 +25,41 @@ def config_of(names, tables=None):
     return Config(suites=names, options=settings.complete_options(names, tables or {}, ""))
 
 
+def arranged(names):
+    due, jobs = overlap.arranged(list(names), Config(), [CARD])
+    return due, ["compiling" if each.only_compiles else each.suite for each in jobs]
+
+
 @pytest.mark.parametrize(
-    ("names", "steps"),
+    ("names", "due", "meanwhile"),
     [
-        (
-            "topology pcie fft blas cpu",
-            [Step("topology", None, ("fft",)), Step("pcie"), Step("fft", "cpu"), Step("blas")],
-        ),
-        ("topology cpu", [Step("topology", "cpu")]),
-        ("fft cpu", [Step("fft"), Step("cpu")]),  # its compilers would crowd the CPU's loops
-        ("pcie blas compute cpu", [Step("pcie"), Step("blas"), Step("compute"), Step("cpu")]),
+        ("topology pcie fft blas cpu", "topology fft blas pcie", "compiling cpu"),
+        ("topology cpu", "topology", "cpu"),
+        ("fft cpu", "fft", "compiling cpu"),  # its compilers would crowd the CPU's loops
+        ("pcie fft", "pcie fft", ""),
+        ("pcie compute cpu", "pcie compute cpu", ""),
     ],
 )
-def test_the_host_works_only_beside_what_the_card_times(names, steps):
-    assert overlap.steps(names.split(), overlapping=True) == steps
-    assert overlap.steps(names.split(), overlapping=False) == list(map(Step, names.split()))
+def test_the_host_works_only_beside_what_the_card_times(monkeypatch, names, due, meanwhile):
+    monkeypatch.setattr(host, "allowed_threads", lambda: 16)
+    assert arranged(names.split()) == (due.split(), meanwhile.split())
+    monkeypatch.setenv(OVERLAP_VARIABLE, "0")
+    assert arranged(names.split()) == (names.split(), [])
 
 
-def test_every_suite_runs_once_in_any_order():
+def test_every_suite_runs_once_in_any_order(monkeypatch):
+    monkeypatch.setattr(host, "allowed_threads", lambda: 16)
     for names in permutations(["topology", "pcie", "fft", "blas", "cpu"]):
-        steps = overlap.steps(list(names), overlapping=True)
-        run = [name for step in steps for name in (step.suite, step.host_suite) if name]
-        assert sorted(run) == sorted(names)
-        assert not any(step.host_suite and step.compiled_for for step in steps)
+        due, meanwhile = arranged(names)
+        assert sorted(due + meanwhile) == sorted([*names, "compiling"])
 
 
 @pytest.mark.parametrize(
     ("asked", "threads", "cards", "is_wanted"),
-    [("1", 8, 1, True), ("", 8, 1, False), ("1", 7, 1, False), ("1", 16, 8, False)],
+    [("", 8, 1, True), ("0", 8, 1, False), ("", 7, 1, False), ("", 16, 8, False)],
 )
-def test_it_needs_asking_for_and_spare_cores(monkeypatch, asked, threads, cards, is_wanted):
-    monkeypatch.setenv(overlap.VARIABLE, asked)
+def test_it_needs_spare_cores_and_can_be_turned_off(monkeypatch, asked, threads, cards, is_wanted):
+    monkeypatch.setenv(OVERLAP_VARIABLE, asked)
     monkeypatch.setattr(host, "allowed_threads", lambda: threads)
     assert overlap.is_wanted(simulated_card.cards(cards)) is is_wanted
     assert not overlap.is_wanted([discovery.resolve("cpu", 0)])
@@ -66,7 +71,7 @@ def overlapping(monkeypatch):
     monkeypatch.setattr(discovery, "resolve", lambda arch, index: CARD)
     monkeypatch.setattr(overlap, "is_wanted", lambda cards: True)
     monkeypatch.setenv(simulated_card.PACE_VARIABLE, "0")
-    return Run(config_of(["topology", "pcie", "fft", "cpu"]), quiet=True)
+    return Run(config_of(["topology", "pcie", "fft", "blas", "cpu"]), quiet=True)
 
 
 @pytest.mark.extended
@@ -74,15 +79,16 @@ def test_each_suite_keeps_its_own_findings_and_failure(overlapping, monkeypatch,
     monkeypatch.setenv(simulated_card.SICK_VARIABLE, "cpu")
     assert overlapping.measure(tmp_path).exit_status == 3
     record = store.load(tmp_path)
-    assert [(each.status, each.beside) for each in record.suites.values()] == [
-        ("ok", "compiling"),
-        ("ok", None),
-        ("ok", "cpu"),
-        ("failed", "fft"),
-    ]
-    assert record.metrics == [
-        each for each in published(H100).metrics if each.suite in record.suites
-    ]
+    assert [each.status for each in record.suites.values()] == ["ok", "ok", "ok", "ok", "failed"]
+    assert record.suites["topology"].beside.startswith("compiling")
+    assert record.suites["cpu"].beside and not record.suites["pcie"].beside
+    assert not record.suites["blas"].devices
+    assert {"blas/samples.txt", "blas/cpu-samples.txt"} < {
+        each.path for each in store.raw_files(tmp_path)
+    }
+    assert {key_of(each): each for each in record.metrics} == {
+        key_of(each): each for each in published(H100).metrics if each.suite in record.suites
+    }
 
 
 @pytest.mark.extended
@@ -96,8 +102,25 @@ def test_ctrl_c_stops_both_suites_and_leaves_no_process(overlapping, monkeypatch
     threading.Thread(target=interrupt, daemon=True).start()
     assert overlapping.measure(tmp_path).exit_status == INTERRUPTED
     statuses = [each.status for each in store.load(tmp_path).suites.values()]
-    assert statuses == ["ok", "ok", "interrupted", "interrupted"]
+    assert statuses == ["ok", "interrupted", "interrupted", "interrupted", "interrupted"]
     assert psutil.Process().children() == before
+
+
+@pytest.mark.extended
+def test_the_cpus_libraries_wait_for_the_hosts_suite(overlapping, monkeypatch, tmp_path):
+    def blas_devices():
+        return {each.device for each in list(overlapping.record.metrics) if each.suite == "blas"}
+
+    def interrupt():
+        eventually(blas_devices)
+        time.sleep(3)  # in which the next process would have answered
+        monkeypatch.setattr(signals, "_pending", True)
+
+    monkeypatch.setenv(simulated_card.HANGING_VARIABLE, "cpu")
+    threading.Thread(target=interrupt, daemon=True).start()
+    assert overlapping.measure(tmp_path).exit_status == INTERRUPTED
+    assert blas_devices() == {"gpu0"}
+    assert store.load(tmp_path).suites["blas"].status == "interrupted"
 
 
 @pytest.mark.extended
@@ -105,6 +128,8 @@ def test_a_compiling_job_builds_what_the_options_ask_for(monkeypatch, tmp_path):
     monkeypatch.setenv("SILISCOPE_CACHE", str(tmp_path))
     config = config_of(["fft"], {"fft": {"sizes": [2], "studies": False}})
     heard = []
-    ended = process.supervise(Job("fft", config, CARD, only_compiles=True), heard.append, None)
+    ended = process.supervise(
+        Job("fft", config, CARD, [CARD], only_compiles=True), heard.append, None
+    )
     assert ended.result.status == "ok"
     assert len(list(tmp_path.rglob("*.cubin"))) == len(heard) > 2

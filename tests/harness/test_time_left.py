@@ -1,13 +1,16 @@
 import pytest
 
-from bench.harness import events
-from bench.harness.runner import Run
+from bench.harness import events, pace
+from bench.harness.worker import Job
 from bench.results.record import Config
+from tests.harness import simulated_card
+
+PCIE, CPU = (Job(name, Config(), *simulated_card.cards(1)) for name in ("pcie", "cpu"))
 
 
 class Shown:
     def update(self, share, label, seconds_left):
-        self.share, self.seconds_left = share, seconds_left
+        self.share, self.label, self.seconds_left = share, label, seconds_left
 
 
 @pytest.mark.parametrize(
@@ -16,16 +19,28 @@ class Shown:
         (0, 0, False, 10 + 20),
         (0.5, 5, False, 5 + 20),
         (0.9, 27, False, 2.8 + 20),  # at a third of the usual pace
-        (0.5, 5, True, 5 + 20 + 5),
+        (0.5, 5, True, 5 + 20 + 4),
     ],
 )
 def test_time_left_counts_the_pace_later_suites_and_the_report(
-    tmp_path, share, elapsed, is_stored, seconds_left
+    monkeypatch, share, elapsed, is_stored, seconds_left
 ):
-    shown = Shown()
-    run = Run(Config(arch="cpu", suites=["pcie", "fft"]), display=shown)
-    run._usual_seconds = {"pcie": 10, "fft": 20}
-    run._outcome.folder = tmp_path if is_stored else None
-    run._show("pcie", events.Progress(share, "timing"), elapsed)
+    run = pace.Pace(shown := Shown(), {"pcie": 10, "fft": 20})
+    run.concludes = is_stored
+    monkeypatch.setattr(pace.time, "monotonic", lambda: 100)
+    run.follow(PCIE)
+    monkeypatch.setattr(pace.time, "monotonic", lambda: 100 + elapsed)
+    run.show(PCIE, events.Progress(share, "timing"))
     assert shown.seconds_left == pytest.approx(seconds_left)
     assert shown.share == pytest.approx(share / 3)
+
+
+def test_a_suites_second_part_goes_on_and_the_hosts_work_shows_only_while_it_is_waited_for():
+    run = pace.Pace(shown := Shown(), {"pcie": 10})
+    run.follow(PCIE, 1, 2)
+    run.show(PCIE, events.Progress(0.5, "timing"))
+    run.show(CPU, events.Progress(0.1, "timing"))
+    assert (shown.share, shown.label) == (0.75, "pcie: timing")
+    run.follow_the_host()
+    run.show(CPU, events.Progress(0.1, "timing"))
+    assert (shown.share, shown.label) == (0.75, "cpu: timing")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from bench.devices import host
+from bench.devices import background, host
 from bench.devices.energy import Meter, gpu_meter
 from bench.devices.rapl import Rapl
 from bench.devices.vendor_libraries import LibraryError
@@ -21,6 +21,7 @@ from bench.results.store import MAX_FILE_BYTES
 from bench.suites.blas import comparison, loading, native, peaks, plan
 from bench.suites.blas.cpu_library import CpuLibrary
 from bench.suites.blas.gpu_library import GpuLibrary
+from bench.suites.blas.gpu_memory import PROGRAMS
 from bench.suites.blas.libraries import FAMILIES, Library
 from bench.suites.blas.options import Options
 from bench.suites.blas.plan import Task
@@ -219,7 +220,8 @@ class _Run:
         meter = gpu_meter(session.sensors, self._options.energy_seconds)
         longest_call = self._plan.longest_call and 1.0
         turns = self._comparison(comparison.Comparison, session.target.id, meter, longest_call)
-        turns.measure_idle_power()
+        with background.compiling_few(PROGRAMS.values(), session.target.arch):
+            turns.measure_idle_power()
         peaks.measure_gpu(session)
         try:
             self._record(library.name, session.target.id, *library.identify())

@@ -65,6 +65,7 @@ SUITE = Suite(
     seconds=24,
     quick_seconds=4,
     cpu_seconds=8,
+    ignores_host=True,
     commands={"blas": command.blas},
     programs=_programs,
     checks=_checks,

@@ -11,7 +11,7 @@ def programs(arch: str) -> Iterator[Program]:
     return (each.program(arch) for each in plan.covering(arch))
 
 
-def compiled_early(options: Options, arch: str, quick: bool) -> Iterator[Program]:
+def _of_a_run(options: Options, arch: str, quick: bool) -> Iterator[Program]:
     variants = [*shapes.copies(), *plan.foreseen(options, arch, quick)]
     return (each.program(arch) for each in variants)
 
@@ -27,5 +27,5 @@ SUITE = Suite(
     ignores_host=True,
     commands={"fft": command.fft},
     programs=programs,
-    compiled_early=compiled_early,
+    compiles_long=_of_a_run,
 )

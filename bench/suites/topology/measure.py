@@ -39,11 +39,11 @@ def measure(session: Session, options: Options) -> None:
         portable.measure(session)
         return
     arch = session.target.arch
-    with background.compiling_few(programs(arch), arch):  # while CuPy loads and the card opens
+    with background.compiling_few(programs(arch), arch):  # a walk is timed on the card
         properties = Properties(session.gpu)
-    report(session, properties.findings())
-    hierarchy = properties.hierarchy()
-    survey(session, GpuChase(session.gpu, hierarchy, session.guard), hierarchy, options)
+        report(session, properties.findings())
+        hierarchy = properties.hierarchy()
+        survey(session, GpuChase(session.gpu, hierarchy, session.guard), hierarchy, options)
     bandwidth.measure(session, options.caches, options.extras, (_CHASING, 1.0))
 
 

@@ -1,4 +1,5 @@
 from bench.harness.definition import Suite
+from bench.suites.topology.chase import PROGRAM
 from bench.suites.topology.command import analyze, topology
 from bench.suites.topology.measure import checks, measure, programs
 from bench.suites.topology.options import Options
@@ -15,5 +16,6 @@ SUITE = Suite(
     ignores_host=True,
     commands={"topology": topology, "analyze": analyze},
     programs=programs,
+    first_program=PROGRAM,
     checks=checks,
 )

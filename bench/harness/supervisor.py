@@ -1,0 +1,92 @@
+"""The processes of one run: started early, several at a time, and all stopped by one request."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
+from typing import Self
+
+from bench import signals, suites
+from bench.errors import INTERRUPTED
+from bench.harness import events, process
+from bench.harness.worker import Job
+
+Ends = list[tuple[Job, events.Ended]]
+
+
+class Supervisor:
+    """`hear` is called from several threads. `beside` names what ran during each suite."""
+
+    def __init__(self, hear: Callable[[Job, events.Event], None], limit: float | None) -> None:
+        self.beside: dict[str, dict[str, None]] = defaultdict(dict)
+        self._hear, self._limit = hear, limit
+        self._waiting: dict[tuple[str, str | None], process.Process] = {}
+        self._running: dict[int, str] = {}
+        self._requests = 0  # to stop
+        self._background = ThreadPoolExecutor(1)
+        self._meanwhile: list[tuple[Job, Future[events.Ended | None]]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._requests += 1
+        self._background.shutdown()
+        for each in self._waiting.values():
+            with each:
+                each.kill()
+
+    def is_stopping(self) -> bool:
+        if signals.take():
+            self._requests += 1
+        return self._requests > 0
+
+    def start_early(self, jobs: Iterable[Job]) -> None:
+        """A process for each, which imports now and then sleeps until its job comes."""
+        for job in jobs:
+            modules = [f"bench.suites.{job.suite}.suite"]
+            if suites.load(job.suite).uses_gpu and job.only != "host":
+                modules.append("cupy")
+            if not job.only_compiles and (job.suite, job.only) not in self._waiting:
+                self._waiting[job.suite, job.only] = process.start(*modules)
+
+    def run(self, jobs: list[Job]) -> Ends:
+        """At the same time."""
+        first, *others = jobs
+        with ThreadPoolExecutor(len(jobs)) as pool:
+            ends = pool.map(self._attend, others)
+            return list(zip(jobs, [self._attend(first), *ends], strict=True))
+
+    def begin(self, jobs: list[Job]) -> None:
+        """One after another, beside what is `run`, until `finish`."""
+        self._meanwhile = [(job, self._background.submit(self._unless_late, job)) for job in jobs]
+
+    def finish(self) -> Ends:
+        begun, self._meanwhile = self._meanwhile, []
+        while wait([end for _, end in begun], timeout=0.1).not_done:
+            pass  # on Windows, a wait without a timeout holds signals back
+        return [(job, ended) for job, end in begun if (ended := end.result())]
+
+    def _unless_late(self, job: Job) -> events.Ended | None:
+        return None if self.is_stopping() else self._attend(job)
+
+    def _attend(self, job: Job) -> events.Ended:
+        obeyed = 0
+
+        def check() -> None:
+            nonlocal obeyed
+            if self.is_stopping() and obeyed < self._requests:
+                obeyed = self._requests
+                raise KeyboardInterrupt
+
+        name = self._running[id(job)] = "compiling" if job.only_compiles else job.suite
+        for other in set(self._running.copy().values()) - {name}:
+            self.beside[name][other] = self.beside[other][name] = None
+        started = None if job.only_compiles else self._waiting.pop((job.suite, job.only), None)
+        try:
+            ended = process.supervise(job, partial(self._hear, job), self._limit, check, started)
+        finally:
+            del self._running[id(job)]
+        if ended.exit_status == INTERRUPTED and not self.is_stopping():  # it alone was asked
+            self._requests += 1
+        return ended
