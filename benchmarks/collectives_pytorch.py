@@ -13,10 +13,12 @@ import time
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+
 from bench.results import store
 from bench.results.view import SuiteView
 
-SIZE, REPEATS = 64 * 2**20, 6
+SIZE, REPEATS, ROUNDS = 64 * 2**20, 6, 3
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
 TORCHRUN += ["--master-addr=127.0.0.1"]
 MPIRUN = ["mpirun", "-n", "2", "--bind-to", "none", sys.executable]
@@ -66,13 +68,21 @@ def ours(launcher: list[str]) -> list[float]:
     return [each.value or 0 for each in rates]
 
 
-def main() -> None:
+def theirs() -> list[float]:
     printed = subprocess.check_output(
         [*TORCHRUN, "-m", "benchmarks.collectives_pytorch"], text=True
     )
-    theirs = map(float, printed.split()[-len(NAMES) :])
+    return [float(each) for each in printed.split()[-len(NAMES) :]]
+
+
+def main() -> None:
+    """A rate moves by some percent from one job to the next, so the three take turns."""
+    rounds = []
+    for _ in range(ROUNDS):
+        rounds.append([theirs(), ours(TORCHRUN), ours(MPIRUN)])
+        print("GB/s:", np.round(np.array(rounds[-1]) / 1e9, 2).tolist(), flush=True)
     print("GB/s at 64 MiB   PyTorch  ours under torchrun  under mpirun")
-    for name, usual, *rates in zip(NAMES, theirs, ours(TORCHRUN), ours(MPIRUN), strict=True):
+    for name, usual, *rates in zip(NAMES, *np.median(rounds, axis=0), strict=True):
         print(
             f"{name:16} {usual / 1e9:7.2f}", *(f"{r / 1e9:11.2f} ({r / usual:.2f})" for r in rates)
         )
