@@ -3,37 +3,46 @@
 With one card both ranks share it, which proves the code and describes no link. Needs PyTorch:
 
     python -m benchmarks.collectives_pytorch
+
+Such a rate moves by a tenth from one job to the next. So the two take turns within one job.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
-import time
-from pathlib import Path
-from statistics import median
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from bench.results import store
-from bench.results.view import SuiteView
+from bench.devices import discovery
+from bench.devices.gpu import Gpu
+from bench.harness.sampling import Stopping, Timer, sample
+from bench.results import stats
+from bench.suites.collectives import launchers, nccl
+from bench.suites.collectives.measure import planned
+from bench.suites.collectives.operations import Operation
+from bench.suites.collectives.options import Options
+from bench.suites.collectives.ranks import Ranks
+from bench.suites.collectives.team import Team
 
-SIZE, REPEATS, ROUNDS = 64 * 2**20, 6, 3
+SIZE, CALLS, ROUNDS = 64 * 2**20, 2, 14
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-TORCHRUN += ["--master-addr=127.0.0.1"]
-MPIRUN = ["mpirun", "-n", "2", "--bind-to", "none", sys.executable]
+LAUNCHERS = {
+    "torchrun": [*TORCHRUN, "--master-addr=127.0.0.1"],
+    "mpirun": ["mpirun", "-n", "2", "--bind-to", "none", sys.executable],
+}
 NAMES = ("all_reduce", "all_gather", "reduce_scatter", "broadcast", "alltoall")
 
 
-def as_a_rank() -> None:
+def of_pytorch(rank: int, card: int, store: str) -> dict[str, Timer]:
+    """Timed as ours are: by events, after one call that brings the ranks into step."""
     import torch
     import torch.distributed as dist
 
-    rank = int(os.environ["RANK"])
-    if torch.cuda.device_count() < 2:
-        os.environ["NCCL_HOSTID"] = f"rank-{rank}"
-    torch.cuda.set_device(rank % torch.cuda.device_count())
-    dist.init_process_group("nccl")
+    torch.cuda.set_device(card)
+    dist.init_process_group("nccl", init_method=f"file://{store}", rank=rank, world_size=2)
     whole, other = torch.zeros(2, SIZE // 4, device="cuda")
     half = other[: SIZE // 8]
     calls = (
@@ -43,53 +52,67 @@ def as_a_rank() -> None:
         lambda: dist.broadcast(whole, 0),
         lambda: dist.all_to_all_single(other, whole),
     )
-    for call in calls:
-        seconds = []
-        for _ in range(1 + REPEATS):
-            began = time.perf_counter()
-            for _ in range(3):
-                call()
-            torch.cuda.synchronize()
-            seconds.append((time.perf_counter() - began) / 3)
-        if rank == 0:
-            print(SIZE / median(seconds[1:]))
-    dist.destroy_process_group()
+
+    def seconds(call: Callable[[], object]) -> float:
+        start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        call()
+        start.record()
+        for _ in range(CALLS):
+            call()
+        stop.record()
+        torch.cuda.synchronize()
+        return float(start.elapsed_time(stop)) / 1e3 / CALLS
+
+    return {name: partial(seconds, call) for name, call in zip(NAMES, calls, strict=True)}
 
 
-def ours(launcher: list[str]) -> list[float]:
-    with tempfile.TemporaryDirectory() as folder:
-        flags = ["-b", str(SIZE), "-e", str(SIZE), "-w", "1", "--iters", str(3 * REPEATS)]
-        flags += ["--collective", ",".join(NAMES), "--out", folder]
-        subprocess.run(
-            [*launcher, "-m", "bench", "collectives", *flags], capture_output=True, check=True
+def _give_up(reason: str) -> None:
+    print(reason, flush=True)
+    os._exit(1)
+
+
+def as_a_rank(store: str) -> None:
+    place, cards = launchers.place(os.environ), discovery.gpus()
+    if len(cards) < 2:
+        os.environ["NCCL_HOSTID"] = f"rank-{place.process}"
+    card = cards[place.process % len(cards)]
+    theirs = of_pytorch(place.process, card.index, store)
+    team, library = Team(place, 60, _give_up), nccl.Nccl(card.backend)
+    ranks = Ranks(library, [Gpu(card)], place.process, SIZE)
+    ranks.connect(team.exchange(None if place.process else library.unique_id())[0], 2)
+
+    def ours(operation: Operation) -> float:
+        return ranks.seconds(operation, 1, [CALLS])[0][0]
+
+    def mean_of_ranks(timer: Timer) -> float:
+        return float(np.mean(team.exchange(timer())))
+
+    for each in planned(Options(collectives=NAMES, min_bytes=SIZE, max_bytes=SIZE), 2):
+        timers: dict[str, Timer] = {"theirs": theirs[each.name], "ours": partial(ours, each)}
+        found = sample(
+            {name: partial(mean_of_ranks, timer) for name, timer in timers.items()},
+            Stopping.exactly(ROUNDS),
         )
-        view = SuiteView(store.load(Path(folder)), "collectives")
-    rates = view.metrics("algorithm_bandwidth", in_place=False)
-    return [each.value or 0 for each in rates]
-
-
-def theirs() -> list[float]:
-    printed = subprocess.check_output(
-        [*TORCHRUN, "-m", "benchmarks.collectives_pytorch"], text=True
-    )
-    return [float(each) for each in printed.split()[-len(NAMES) :]]
+        ratio = stats.median(np.divide(found["theirs"].values, found["ours"].values))
+        if not place.process:
+            rates = (f"{SIZE / (one.median.value or 0) / 1e9:8.2f}" for one in found.values())
+            print(f"{each.name:16}", *rates, f"  {ratio.value:.3f} ± {ratio.spread:.1%}")
+    team.exchange(None)
+    team.leave()
+    sys.stdout.flush()
+    os._exit(0)  # neither library's communicator is worth taking down
 
 
 def main() -> None:
-    """A rate moves by some percent from one job to the next, so the three take turns."""
-    rounds = []
-    for _ in range(ROUNDS):
-        rounds.append([theirs(), ours(TORCHRUN), ours(MPIRUN)])
-        print("GB/s:", np.round(np.array(rounds[-1]) / 1e9, 2).tolist(), flush=True)
-    print("GB/s at 64 MiB   PyTorch  ours under torchrun  under mpirun")
-    for name, usual, *rates in zip(NAMES, *np.median(rounds, axis=0), strict=True):
-        print(
-            f"{name:16} {usual / 1e9:7.2f}", *(f"{r / 1e9:11.2f} ({r / usual:.2f})" for r in rates)
-        )
+    for name, launcher in LAUNCHERS.items():
+        print(f"Under {name}, GB/s at 64 MiB: PyTorch, ours, and the median ratio", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            module = ["-m", "benchmarks.collectives_pytorch", f"{folder}/store"]
+            subprocess.run([*launcher, *module], check=True)
 
 
 if __name__ == "__main__":
-    if "RANK" in os.environ:
-        as_a_rank()
+    if sys.argv[1:]:
+        as_a_rank(sys.argv[1])
     else:
         main()
