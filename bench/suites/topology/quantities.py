@@ -12,7 +12,7 @@ def _stated(name: str, unit: Unit = "1") -> Quantity:
 
 SIZE = Quantity("size", "Size", "B", "card", "step", tolerance=0.05, family=_CACHE)
 SEGMENT_SIZE = SIZE.but(name="segment_size", title="Size of a segment")
-CARVED_SIZE = SIZE.but(name="carved_size", title="Size beside shared memory")
+CARVED_SIZE = SIZE.but(name="carved_size", title="Size beside shared memory", revision=1)
 TLB_REACH = SIZE.but(name="tlb_reach", title="Reach of the TLB")
 LINE_SIZE = SIZE.but(name="line_size", title="Line size")
 FETCH_GRANULARITY = SIZE.but(name="fetch_granularity", title="Fetch granularity")
