@@ -80,19 +80,24 @@ def check_variant(
     return max(errors)
 
 
-def check_at_full_size(
-    engine: Engine, enqueue: Enqueue, n: int, precision: Precision, work: Work
-) -> float:
-    """The error at both ends and in the middle of the very batch that is timed."""
-    signal_bytes = n * point_bytes(precision)
-    count = min(work.batch, _WINDOW_BYTES // signal_bytes)
-    engine.poison(work.target)
-    enqueue()
+class FullBatch:
+    """Checks at both ends and in the middle of the very batch that is timed."""
 
-    def windows(buffer: object) -> np.ndarray:
-        starts = (0, (work.batch - count) // 2, work.batch - count)
-        parts = [engine.read(buffer, count * signal_bytes, at * signal_bytes) for at in starts]
-        return np.concatenate(parts).view(precision).reshape(-1, n)
+    def __init__(self, engine: Engine, n: int, precision: Precision, work: Work) -> None:
+        self._engine, self._n, self._precision, self.work = engine, n, precision, work
+        self._expected = _transformed(self._windows(work.source), work.inverse)
 
-    expected = _transformed(windows(work.source), work.inverse)
-    return _judged(windows(work.target), expected, precision, "the full batch")
+    def _windows(self, buffer: object) -> np.ndarray:
+        signal_bytes, batch = self._n * point_bytes(self._precision), self.work.batch
+        count = min(batch, _WINDOW_BYTES // signal_bytes)
+        parts = [
+            self._engine.read(buffer, count * signal_bytes, start * signal_bytes)
+            for start in (0, (batch - count) // 2, batch - count)
+        ]
+        return np.concatenate(parts).view(self._precision).reshape(-1, self._n)
+
+    def error_of(self, enqueue: Enqueue) -> float:
+        self._engine.poison(self.work.target)
+        enqueue()
+        found = self._windows(self.work.target)
+        return _judged(found, self._expected, self._precision, "the full batch")

@@ -160,9 +160,10 @@ class Study:
     def _check(self, group: Group, span: Span) -> dict[Variant, Finding]:
         self._fill(group.precision)
         work = replace(self._work, batch=group.batch)
+        batch = check.FullBatch(self._engine, group.n, group.precision, work)
         label = f"compiling and checking N = {group.n}, {group.precision}"
         steps = self._session.steps(group.variants, label, span)
-        return {each: self._checked(each, work) for each in steps}
+        return {each: self._checked(each, batch) for each in steps}
 
     def _measure(self, group: Group, findings: dict[Variant, Finding], span: Span) -> None:
         self._fill(group.precision)
@@ -184,7 +185,7 @@ class Study:
             ratio = best.get("ratio_to_library", Estimate.unknown("a kernel failed"))
             self._ratios.setdefault(group.precision, []).append(ratio)
 
-    def _checked(self, variant: Variant, work: Work) -> Finding:
+    def _checked(self, variant: Variant, batch: check.FullBatch) -> Finding:
         engine = self._engine
         try:
             build = replace(variant, resident=0)  # a cap changes the launch, and not the code
@@ -192,11 +193,7 @@ class Study:
                 self._small_errors[build] = check.check_variant(engine, variant, self._session.rng)
             error = self._small_errors[build]
             if variant.is_usual_layout:
-                enqueue = engine.launcher(variant, work)
-                at_size = check.check_at_full_size(
-                    engine, enqueue, variant.n, variant.precision, work
-                )
-                error = max(error, at_size)
+                error = max(error, batch.error_of(engine.launcher(variant, batch.work)))
             resources = engine.resources(variant)
         except MeasurementError as failure:
             return Finding(failure=self._failed(str(variant), failure))
@@ -226,7 +223,7 @@ class Study:
         if engine.library:
             try:
                 library = engine.library_launcher(group.n, group.precision, work)
-                check.check_at_full_size(engine, library, group.n, group.precision, work)
+                check.FullBatch(engine, group.n, group.precision, work).error_of(library)
                 baselines["library"] = library
             except MeasurementError as failure:
                 self._failed(f"{group.precision} n={group.n} {engine.library}", failure)

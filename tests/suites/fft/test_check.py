@@ -73,4 +73,4 @@ def test_the_timed_batch_is_checked_at_its_ends_and_middle(place):
     signals = check.random_signals(np.random.default_rng(1), 9000, 16, "complex64")
     work = Work(signals.reshape(-1).view(np.uint8), engine.allocate(signals.nbytes), len(signals))
     with pytest.raises(MeasurementError, match="the full batch"):
-        check.check_at_full_size(engine, engine.launcher(variant, work), 16, "complex64", work)
+        check.FullBatch(engine, 16, "complex64", work).error_of(engine.launcher(variant, work))
