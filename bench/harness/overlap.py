@@ -1,16 +1,19 @@
 """What the host does while a card measures: compile for later suites, then run its own."""
 
 import os
+from itertools import chain
 
 from bench import suites
 from bench.devices import host
 from bench.devices.target import Target
 from bench.flags import OVERLAP_VARIABLE
+from bench.harness import stages
 from bench.harness.worker import Job
 from bench.results.record import Config
 
 # A card's process wants a core with both its threads, and the host's work as much again.
 _LEAST_THREADS, _THREADS_A_CARD = 8, 4
+_OWN_THREADS = 3  # of a card's process: to launch, to read the energy counter, and the sensors
 
 
 def is_wanted(cards: list[Target]) -> bool:
@@ -27,10 +30,23 @@ def arranged(names: list[str], config: Config, cards: list[Target]) -> tuple[lis
     # The first suite compiles for itself, unless the host's suites must wait for that to end.
     compiled = [name for name in leading[0 if of_host else 1 :] if suites.load(name).compiles_long]
     jobs = [Job(name, config, cards[0], cards, only_compiles=True) for name in compiled]
-    jobs += [Job(name, config, cards[0]) for name in of_host]
+    cores = host.allowed_cores()[: -_OWN_THREADS * len(cards)]
+    jobs += [Job(name, config, cards[0], cores=cores) for name in of_host]
     if not jobs:
         return names, []
     return leading + [name for name in names if name not in leading + of_host], jobs
+
+
+def batches(
+    name: str, config: Config, cards: list[Target], meanwhile: list[Job]
+) -> list[list[Job]]:
+    """Beside a suite of the host, a card's part runs by itself, on cores that the other leaves."""
+    taken = {core for job in meanwhile for core in job.cores or ()}
+    found = list(stages.batches(name, config, cards, in_stages=bool(taken)))
+    for job in chain(*found):
+        if taken and job.only == "card":  # many launches in a row must not wait for a core
+            job.cores = sorted(set(host.allowed_cores()) - taken)
+    return found
 
 
 def needs_quiet_host(job: Job) -> bool:

@@ -66,9 +66,8 @@ class Run:
         self._recording = threading.Lock()  # jobs that run together are heard in threads
         due = [name for name in config.suites if name not in self._skipped]
         due, self._meanwhile = overlap.arranged(due, self.config, self.cards)
-        overlapping = any(not job.only_compiles for job in self._meanwhile)
         self._batches = {
-            name: list(stages.batches(name, self.config, self.cards, overlapping)) for name in due
+            name: overlap.batches(name, self.config, self.cards, self._meanwhile) for name in due
         }
         self._pace = Pace(
             self._display,

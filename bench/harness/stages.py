@@ -24,14 +24,11 @@ def device_of(job: Job) -> str:
 
 
 def batches(
-    name: str, config: Config, cards: list[Target], overlapping: bool = False
+    name: str, config: Config, cards: list[Target], in_stages: bool = False
 ) -> Iterator[list[Job]]:
-    """The jobs of one batch run at the same time.
-
-    While `overlapping`, even one card's part is set apart from the host's, which must wait.
-    """
+    """The jobs of one batch run at the same time. One card goes `in_stages` only on request."""
     suite = suites.load(name)
-    if not suite.uses_gpu or (len(cards) == 1 and not overlapping):
+    if not suite.uses_gpu or (len(cards) == 1 and not in_stages):
         yield [Job(name, config, cards[0])]
         return
     several = cards if len(cards) > 1 else []

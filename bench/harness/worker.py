@@ -38,6 +38,7 @@ class Job(msgspec.Struct):
     cards: list[Target] = msgspec.field(default_factory=list)  # of a run that has several
     only: Part | None = None
     only_compiles: bool = False  # for the suite's turn, which is still to come
+    cores: list[int] | None = None  # to keep to
 
 
 def work(job: Job, suite: Suite[Any], emit: Callable[[events.Event], None]) -> None:
@@ -118,6 +119,8 @@ def main() -> None:
     if not (line := sys.stdin.buffer.readline()):  # the run ended before this suite's turn
         return
     job = msgspec.json.decode(line, type=Job)
+    if job.cores and sys.platform == "linux":
+        os.sched_setaffinity(0, job.cores)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's & leaves it ignored
     # On Windows, loading a DLL that looks at stdin hangs while a thread is reading stdin.
     lifeline = os.dup(0)

@@ -1,3 +1,4 @@
+import platform
 import threading
 import time
 from itertools import permutations
@@ -9,7 +10,7 @@ from bench import signals
 from bench.devices import discovery, host
 from bench.errors import INTERRUPTED
 from bench.flags import OVERLAP_VARIABLE
-from bench.harness import overlap, process, settings
+from bench.harness import events, overlap, process, settings
 from bench.harness.runner import Run
 from bench.harness.worker import Job
 from bench.results import store
@@ -47,6 +48,18 @@ def test_the_host_works_only_beside_what_the_card_times(monkeypatch, names, due,
     assert arranged(names.split()) == (names.split(), [])
 
 
+def test_the_cards_blas_and_the_hosts_suite_share_no_core(monkeypatch):
+    monkeypatch.setattr(host, "allowed_cores", lambda: list(range(4, 12)))
+    monkeypatch.setattr(host, "cpu_quota", lambda: None)
+    config = config_of(["blas", "cpu"], {"blas": {"threads": [8]}})
+    _, meanwhile = overlap.arranged(config.suites, config, [CARD])
+    (of_card,), (of_host,) = overlap.batches("blas", config, [CARD], meanwhile)
+    assert (meanwhile[0].cores, of_card.cores) == ([4, 5, 6, 7, 8], [9, 10, 11])
+    assert [each.config.options["blas"]["threads"] for each in (of_card, of_host)] == [1, [8]]
+    assert of_host.cores is None and overlap.needs_quiet_host(of_host)
+    assert len(overlap.batches("blas", config, [CARD], [])) == 1
+
+
 def test_every_suite_runs_once_in_any_order(monkeypatch):
     monkeypatch.setattr(host, "allowed_threads", lambda: 16)
     for names in permutations(["topology", "pcie", "fft", "blas", "cpu"]):
@@ -69,7 +82,8 @@ def test_it_needs_spare_cores_and_can_be_turned_off(monkeypatch, asked, threads,
 def overlapping(monkeypatch):
     monkeypatch.setattr(process, "WORKER", simulated_card.WORKER)
     monkeypatch.setattr(discovery, "resolve", lambda arch, index: CARD)
-    monkeypatch.setattr(overlap, "is_wanted", lambda cards: True)
+    monkeypatch.setattr(host, "allowed_cores", lambda: list(range(8)))
+    monkeypatch.setattr(host, "cpu_quota", lambda: None)
     monkeypatch.setenv(simulated_card.PACE_VARIABLE, "0")
     return Run(config_of(["topology", "pcie", "fft", "blas", "cpu"]), quiet=True)
 
@@ -121,6 +135,16 @@ def test_the_cpus_libraries_wait_for_the_hosts_suite(overlapping, monkeypatch, t
     assert overlapping.measure(tmp_path).exit_status == INTERRUPTED
     assert blas_devices() == {"gpu0"}
     assert store.load(tmp_path).suites["blas"].status == "interrupted"
+
+
+@pytest.mark.extended
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the suite cpu needs x86")
+def test_a_job_keeps_to_its_cores():
+    cores, heard = host.allowed_cores()[:1], []
+    config = config_of(["cpu"], {"cpu": {"instruction": "bswap"}})
+    process.supervise(Job("cpu", config, CARD, cores=cores), heard.append, None)
+    facts = {each.fact.name: each.fact.value for each in heard if isinstance(each, events.Learned)}
+    assert facts["cores"] == cores
 
 
 @pytest.mark.extended

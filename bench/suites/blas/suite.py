@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from bench.devices.compiler import Program
 from bench.devices.energy import gpu_meter
 from bench.devices.rapl import Rapl
@@ -28,7 +30,8 @@ def _vet(options: Options, target: Target) -> None:
 
 def _stages(options: Options) -> list[Stage[Options]]:
     """The CPU's libraries need every core, so they wait for the cards."""
-    return [Stage("all at once", options, only="card"), Stage("first", options, only="host")]
+    of_card = replace(options, threads=1)  # its process may be kept to a few cores
+    return [Stage("all at once", of_card, only="card"), Stage("first", options, only="host")]
 
 
 def _checks(session: Session) -> Iterator[Check]:
