@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from inspect import getattr_static
 from pathlib import Path
 
@@ -16,6 +17,7 @@ import msgspec
 from packaging.utils import canonicalize_name
 
 from bench.devices.host import read_text
+from bench.errors import RequestError
 from bench.paths import cache_folder, write_atomically
 from bench.results.record import Library
 
@@ -90,7 +92,8 @@ def _complete(new: dict[Path, _File], owners: Collection[Path]) -> None:
     of_system = _of_debian([file for file in new if file not in owners])
     for file, each in new.items():
         each.system_package, each.is_cached = of_system.get(file), True
-        write_atomically(_cache_of(file), msgspec.json.encode(each))
+        with suppress(RequestError):  # a full cache must not cost a finished run
+            write_atomically(_cache_of(file), msgspec.json.encode(each))
 
 
 def sha256_of(file: Path) -> str:
@@ -147,6 +150,8 @@ def _dpkg(action: str, subjects: Collection[str], *flags: str) -> str:
         return ""
     try:
         command = ["dpkg-query", *flags, action, *subjects]
-        return subprocess.run(command, capture_output=True, text=True).stdout
+        # Out of Ctrl-C's reach, or its silence would be cached as the answer.
+        done = subprocess.run(command, capture_output=True, text=True, start_new_session=True)
+        return done.stdout
     except FileNotFoundError:
         return ""

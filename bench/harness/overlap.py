@@ -21,12 +21,17 @@ def is_wanted(cards: list[Target]) -> bool:
     return os.environ.get(OVERLAP_VARIABLE) != "0" and cards[0].has_cupy and has_room
 
 
+def _can_move_aside(name: str, config: Config) -> bool:
+    """A suite of the host, unless it was given a core: a card's process might be on that one."""
+    return not suites.load(name).uses_gpu and config.options.get(name, {}).get("core") is None
+
+
 def arranged(names: list[str], config: Config, cards: list[Target]) -> tuple[list[str], list[Job]]:
     """The suites that take turns, and the host's jobs that follow one another beside them."""
     leading = [name for name in names if suites.load(name).ignores_host]
     if not leading or not is_wanted(cards):
         return names, []
-    of_host = [name for name in names if not suites.load(name).uses_gpu]
+    of_host = [name for name in names if _can_move_aside(name, config)]
     # The first suite compiles for itself, unless the host's suites must wait for that to end.
     compiled = [name for name in leading[0 if of_host else 1 :] if suites.load(name).compiles_long]
     jobs = [Job(name, config, cards[0], cards, only_compiles=True) for name in compiled]
@@ -40,9 +45,9 @@ def arranged(names: list[str], config: Config, cards: list[Target]) -> tuple[lis
 def batches(
     name: str, config: Config, cards: list[Target], meanwhile: list[Job]
 ) -> list[list[Job]]:
-    """Beside a suite of the host, a card's part runs by itself, on cores that the other leaves."""
+    """Beside the host's work, a card's part runs by itself, on the cores that a suite leaves."""
     taken = {core for job in meanwhile for core in job.cores or ()}
-    found = list(stages.batches(name, config, cards, in_stages=bool(taken)))
+    found = list(stages.batches(name, config, cards, in_stages=bool(meanwhile)))
     for job in chain(*found):
         if taken and job.only == "card":  # many launches in a row must not wait for a core
             job.cores = sorted(set(host.allowed_cores()) - taken)

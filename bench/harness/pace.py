@@ -17,7 +17,7 @@ class Pace:
         self._display, self._usual = display, usual
         self._leader: Job | None = None
         self._place, self._parts, self._began = 0, 1, 0.0
-        self._share, self._seconds_left = 0.0, sum(usual.values())
+        self._share = 0.0
 
     def follow(self, job: Job, place: int = 0, parts: int = 1) -> None:
         """The job is one of so many parts of its suite."""
@@ -30,17 +30,20 @@ class Pace:
         self._leader = None
 
     def show(self, job: Job, progress: events.Progress) -> None:
+        label = f"{job.suite}: {progress.label}"
         if job is self._leader:
-            self._advance(job.suite, (self._place + progress.share) / self._parts)
-        elif self._leader:
-            return
-        left = self._seconds_left + (_CONCLUDING_SECONDS if self.concludes else 0)
-        self._display.update(self._share, f"{job.suite}: {progress.label}", left)
+            left = self._advance(job.suite, (self._place + progress.share) / self._parts)
+            self._display.update(self._share, label, left)
+        elif not self._leader:
+            self._display.update(self._share, label, None)
 
-    def _advance(self, suite: str, share: float) -> None:
+    def _advance(self, suite: str, share: float) -> float:
+        """The seconds left."""
         names, usual = list(self._usual), self._usual
         later = sum(usual[name] for name in names[names.index(suite) + 1 :])
         to_come = (1 - share) * usual[suite]
-        # The suite's pace so far counts for more the further it has come.
-        self._seconds_left = (1 - share) * (time.monotonic() - self._began + to_come) + later
         self._share = 1 - (later + to_come) / sum(usual.values())
+        if self.concludes:
+            later += _CONCLUDING_SECONDS
+        # The suite's pace so far counts for more the further it has come.
+        return (1 - share) * (time.monotonic() - self._began + to_come) + later

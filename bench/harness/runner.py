@@ -109,6 +109,7 @@ class Run:
             supervisor.begin(self._meanwhile)
             for name in self._batches:
                 self._take(name, supervisor)
+                self._conclude_the_hosts(supervisor)
             self._await_host(supervisor)
 
     def _take(self, name: str, supervisor: Supervisor) -> None:
@@ -126,7 +127,11 @@ class Run:
 
     def _await_host(self, supervisor: Supervisor) -> None:
         self._pace.follow_the_host()
-        for job, ended in supervisor.finish():
+        supervisor.wait()
+        self._conclude_the_hosts(supervisor)
+
+    def _conclude_the_hosts(self, supervisor: Supervisor) -> None:
+        for job, ended in supervisor.collect():
             if not job.only_compiles:
                 merged = stages.merged([[(job, ended)]])
                 self._conclude(job.suite, merged, supervisor.beside[job.suite])

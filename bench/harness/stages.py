@@ -64,7 +64,8 @@ def merged(batches: list[list[tuple[Job, Ended]]], is_whole: bool = True) -> End
     ended = _of_all_cards([each for batch in batches for each in batch])
     result = replace(ended.result, seconds=round(seconds, 1))
     if not is_whole:
-        result = replace(result, status="interrupted", reason="Stopped on request.")
+        reasons = dict.fromkeys(filter(None, [result.reason, "Stopped on request."]))
+        result = replace(result, status="interrupted", reason=" ".join(reasons))
     return Ended(result, ended.exit_status)
 
 

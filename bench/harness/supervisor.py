@@ -58,14 +58,22 @@ class Supervisor:
             return list(zip(jobs, [self._attend(first), *ends], strict=True))
 
     def begin(self, jobs: list[Job]) -> None:
-        """One after another, beside what is `run`, until `finish`."""
+        """One after another, beside what is `run`."""
         self._meanwhile = [(job, self._background.submit(self._unless_late, job)) for job in jobs]
 
-    def finish(self) -> Ends:
-        begun, self._meanwhile = self._meanwhile, []
-        while wait([end for _, end in begun], timeout=0.1).not_done:
+    def wait(self) -> None:
+        """For the jobs that were begun."""
+        while wait([end for _, end in self._meanwhile], timeout=0.1).not_done:
             pass  # on Windows, a wait without a timeout holds signals back
-        return [(job, ended) for job, end in begun if (ended := end.result())]
+
+    def collect(self) -> Ends:
+        """Those of them that have ended since the last call."""
+        ends = []
+        while self._meanwhile and self._meanwhile[0][1].done():
+            job, end = self._meanwhile.pop(0)
+            if ended := end.result():
+                ends.append((job, ended))
+        return ends
 
     def _unless_late(self, job: Job) -> events.Ended | None:
         return None if self.is_stopping() else self._attend(job)

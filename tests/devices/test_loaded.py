@@ -8,6 +8,7 @@ import pytest
 
 from bench import provenance
 from bench.devices import loaded
+from bench.errors import RequestError
 from bench.paths import ROOT
 from bench.results.record import Library
 
@@ -27,6 +28,16 @@ def test_a_wheels_library_and_an_imported_package_are_named():
     assert packages["pypi:pytest"] == pytest.__version__
     assert {each.package for each in libraries} <= {None, *packages}
     assert not any("/" in each.name for each in libraries)
+
+
+def test_a_full_cache_costs_no_library(monkeypatch, tmp_path):
+    def refuse(*_):
+        raise RequestError("No space left on device")
+
+    monkeypatch.setenv("SILISCOPE_CACHE", str(tmp_path))
+    monkeypatch.setattr(loaded, "write_atomically", refuse)
+    libraries, _ = loaded.describe(loaded.files_in_use())
+    assert any(each.package == "pypi:numpy" for each in libraries)
 
 
 def test_a_childs_library_is_named_with_its_conda_package_and_hashed_anew_when_it_changes(tmp_path):

@@ -60,6 +60,18 @@ def test_the_cards_blas_and_the_hosts_suite_share_no_core(monkeypatch):
     assert len(overlap.batches("blas", config, [CARD], [])) == 1
 
 
+def test_the_cpus_blas_waits_for_compilers_and_a_chosen_core_is_not_shared(monkeypatch):
+    monkeypatch.setattr(host, "allowed_threads", lambda: 16)
+    config = config_of(["topology", "fft", "blas", "cpu"], {"cpu": {"core": 0}})
+    due, meanwhile = overlap.arranged(config.suites, config, [CARD])
+    assert due == config.suites and [each.only_compiles for each in meanwhile] == [True]
+    waits = [
+        overlap.needs_quiet_host(job)
+        for (job,) in overlap.batches("blas", config, [CARD], meanwhile)
+    ]
+    assert waits == [False, True]
+
+
 def test_every_suite_runs_once_in_any_order(monkeypatch):
     monkeypatch.setattr(host, "allowed_threads", lambda: 16)
     for names in permutations(["topology", "pcie", "fft", "blas", "cpu"]):

@@ -43,4 +43,4 @@ def test_a_suites_second_part_goes_on_and_the_hosts_work_shows_only_while_it_is_
     assert (shown.share, shown.label) == (0.75, "pcie: timing")
     run.follow_the_host()
     run.show(CPU, events.Progress(0.1, "timing"))
-    assert (shown.share, shown.label) == (0.75, "cpu: timing")
+    assert (shown.share, shown.label, shown.seconds_left) == (0.75, "cpu: timing", None)

@@ -94,23 +94,16 @@ def test_a_suite_is_accepted_by_rocm_and_publishes_no_figure(bench, tmp_path, su
     assert record.environment.software["hiprtc"].startswith("7.")
 
 
-def test_the_fft_suite_finds_its_kernels_compiled_beside_topology(tmp_path, monkeypatch):
+def test_the_host_compiles_and_measures_beside_the_card(tmp_path, monkeypatch):
     monkeypatch.setattr(overlap, "is_wanted", lambda cards: True)
     monkeypatch.setenv("SILISCOPE_CACHE", str(tmp_path / "cache"))
-    compiled = {}
-
-    def note(text):
-        compiled[text.partition(":")[0]] = set(tmp_path.rglob("*.hsaco"))
-
-    monkeypatch.setattr(runner, "say", note)
     tables = {"fft": {"sizes": [2], "precisions": ["complex64"]}, "cpu": {"instruction": "imul"}}
     options = settings.complete_options(["topology", "fft", "cpu"], tables, "")
     config = Config(arch="gfx942", suites=list(options), quick=True, options=options)
     results = runner.Run(config).measure().record.suites
-    assert [each.beside for each in results.values()] == ["compiling", "cpu", "fft"]
-    assert results["cpu"].status == "ok"
+    assert results["topology"].beside.startswith("compiling")
+    assert results["cpu"].status == "ok" and "compiling" not in (results["cpu"].beside or "")
     assert not CRASH.search(results["fft"].reason)
-    assert compiled["topology"] == compiled["fft"] != set()
 
 
 def test_the_doctor_passes_the_runtime_and_fails_the_kernels(bench):

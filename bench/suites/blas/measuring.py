@@ -14,6 +14,7 @@ from bench.devices import background, host
 from bench.devices.energy import Meter, gpu_meter
 from bench.devices.rapl import Rapl
 from bench.devices.vendor_libraries import LibraryError
+from bench.errors import NotApplicable
 from bench.harness.session import Session
 from bench.results import stats
 from bench.results.record import Params
@@ -68,6 +69,8 @@ class _Run:
         self._done, self._revisited, self._label = 0.0, 0.0, "starting"
         for note in self._notes():
             session.warn(note)
+        if not self._results:
+            raise NotApplicable("Its other part measures all that was asked for.")
 
     def _notes(self) -> Iterator[str]:
         yield from self._plan.notes

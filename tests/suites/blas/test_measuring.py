@@ -7,6 +7,7 @@ import pytest
 
 from bench.devices import host
 from bench.devices.energy import Meter
+from bench.errors import NotApplicable
 from bench.suites.blas import cpu_library, measuring, plan, rounds
 from bench.suites.blas.options import Options
 from bench.suites.blas.routines import ROUTINES
@@ -89,14 +90,14 @@ def test_a_library_built_for_fewer_threads_runs_every_size_at_its_most(sound, mo
 
 def test_on_a_node_only_the_hosts_stage_measures_the_cpu(sound):
     options = Options(benchmarks=gemm(4), libraries=[str(sound)], num_repeats=6, threads=1)
-    found = {}
-    for stage in SUITE.stages(options):
-        session = RecordingSession("blas")
-        session.only = stage.only
-        SUITE.measure(session, stage.options)
-        found[stage.only] = {each.name for each in session.view().every_metric}
-    assert found["card"] == set()
-    assert "rate" in found["host"]
+    of_card, of_host = SUITE.stages(options)
+    session = RecordingSession("blas")
+    session.only = of_card.only
+    with pytest.raises(NotApplicable):  # so that it cannot pass for half a success
+        SUITE.measure(session, of_card.options)
+    session.only = of_host.only
+    SUITE.measure(session, of_host.options)
+    assert "rate" in {each.name for each in session.view().every_metric}
 
 
 def test_energy_from_a_counter(sound, monkeypatch):
