@@ -7,6 +7,7 @@ With one card both ranks share it, which proves the code and describes no link. 
 Such a rate moves by a tenth from one job to the next. So the two take turns within one job.
 """
 
+import math
 import os
 import subprocess
 import sys
@@ -27,7 +28,9 @@ from bench.suites.collectives.options import Options
 from bench.suites.collectives.ranks import Ranks
 from bench.suites.collectives.team import Team
 
-SIZE, CALLS, ROUNDS = 64 * 2**20, 2, 14
+SIZE, CALLS = 64 * 2**20, 2
+# No limit of time: both ranks must stop after the same round.
+RULE = Stopping(seconds=math.inf, min_samples=14, max_samples=100, warm_ups=1)
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
 LAUNCHERS = {
     "torchrun": [*TORCHRUN, "--master-addr=127.0.0.1"],
@@ -91,7 +94,7 @@ def as_a_rank(store: str) -> None:
         timers: dict[str, Timer] = {"theirs": theirs[each.name], "ours": partial(ours, each)}
         found = sample(
             {name: partial(mean_of_ranks, timer) for name, timer in timers.items()},
-            Stopping.exactly(ROUNDS),
+            RULE,
         )
         ratio = stats.median(np.divide(found["theirs"].values, found["ours"].values))
         if not place.process:

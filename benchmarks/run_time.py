@@ -6,7 +6,6 @@ Both run on this interpreter's packages. `five` is the five first suites, and `d
 The two records of either are compared, figure by figure and interval by interval.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
+from bench.appliance.native import bench_variables
 from bench.devices import discovery
 from bench.judging.compare import Pair, compare
 from bench.paths import PACKAGE
@@ -68,7 +68,7 @@ def seconds_of(root: Path, *command: str, caches: Path | None = None) -> float:
         done = subprocess.run(
             [sys.executable, "-m", *command],
             cwd=root,
-            env=os.environ | variables | {"PYTHONPATH": str(root)},
+            env=bench_variables(root) | variables,
             capture_output=True,
             text=True,
             timeout=_LONGEST_SECONDS,
