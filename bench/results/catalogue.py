@@ -87,7 +87,7 @@ class _Head(msgspec.Struct):
 def _heads(results: Path) -> Iterator[_Head]:
     for folder in folders(results).values():
         file = store.record_file(folder)
-        head = store.decode_versioned(store.read_plain(file), _Head, str(file))
+        head = store.decode_versioned(store.read_head(file), _Head, str(file))
         yield replace(head, supersedes=head.supersedes or _note(folder, _SUPERSEDES))
 
 

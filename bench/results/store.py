@@ -25,6 +25,7 @@ RECORD = "run.json"
 PACKED_RECORD = "run.json.gz"  # of a published run, at a twelfth of the size
 RAW_INDEX = "raw/index.json"
 MAX_FILE_BYTES = 64 * 2**20
+_HEAD_BYTES = 2**18
 MAX_TYPED_BYTES = 2**20
 _RAW_PATH = re.compile(r"[a-z0-9_]+(/\w[\w .+-]{0,120})+", re.ASCII)
 
@@ -72,9 +73,9 @@ def write(path: Path, content: msgspec.Struct) -> None:
     write_atomically(path, msgspec.json.format(msgspec.json.encode(content), indent=1) + b"\n")
 
 
-def unpack(packed: bytes, origin: str) -> bytes:
+def unpack(packed: bytes, origin: str, most: int | None = None) -> bytes:
     try:
-        content = gzip.GzipFile(fileobj=io.BytesIO(packed)).read(MAX_FILE_BYTES + 1)
+        content = gzip.GzipFile(fileobj=io.BytesIO(packed)).read(most or MAX_FILE_BYTES + 1)
     except (OSError, EOFError, zlib.error):
         raise RequestError(f"{origin} is truncated or is not gzip. Copy it again.") from None
     if len(content) > MAX_FILE_BYTES:
@@ -90,9 +91,17 @@ def record_file(path: Path) -> Path:
     return file
 
 
-def read_plain(file: Path) -> bytes:
+def read_plain(file: Path, most: int | None = None) -> bytes:
     content = read_limited(file)
-    return unpack(content, str(file)) if file.suffix.lower() == ".gz" else content
+    return unpack(content, str(file), most) if file.suffix.lower() == ".gz" else content
+
+
+def read_head(file: Path) -> bytes:
+    """A record's JSON, without its findings if they stand last, as `encode` puts them."""
+    head, found, _ = read_plain(file, _HEAD_BYTES).partition(b',\n"metrics": [')
+    if found and b'\n"suites": {' in head:
+        return head + b"}"
+    return read_plain(file)
 
 
 def load(path: Path | str) -> Record:

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import jsonschema
@@ -87,3 +88,15 @@ def test_a_users_own_readme_is_not_overwritten(tmp_path):
     (tmp_path / "README.md").touch()
     with pytest.raises(RequestError, match="would be overwritten"):
         store.require_no_run(tmp_path)
+
+
+@pytest.mark.parametrize("layout", [None, {"indent": 0, "sort_keys": True}, {"indent": 2}])
+def test_a_records_head_holds_all_but_its_findings_in_any_layout(tmp_path, layout):
+    content = store.encode(make_record([make_metric()], supersedes="test-gpu-20250101-0000"))
+    whole = json.loads(content)
+    if layout:
+        content = json.dumps(whole, **layout).encode()
+    (file := tmp_path / store.PACKED_RECORD).write_bytes(gzip.compress(content))
+    head = json.loads(store.read_head(file))
+    assert ("metrics" in head) == bool(layout)
+    assert head | {"metrics": whole["metrics"], "facts": []} == whole
