@@ -8,21 +8,24 @@ import os
 import time
 from unittest import mock
 
-from bench.devices import discovery
+from bench.devices import discovery, host
 from bench.harness import process, settings
 from bench.harness.runner import Run
 from bench.results.record import Config
 from tests.harness import simulated_card
-from tests.records import H100, published
+from tests.records import published
+
+RUN = "h100-80gb-hbm3-20261229-5552"
 
 
 def seconds(count: int) -> float:
     cards = simulated_card.cards(count)
-    options = settings.complete_options(published(H100).suites, {}, "")
+    options = settings.complete_options(published(RUN).suites, {}, "")
     config = Config(suites=list(options), devices=list(range(count)), options=options)
     with (
         mock.patch.object(process, "WORKER", simulated_card.WORKER),
         mock.patch.object(discovery, "resolve", lambda arch, index: cards[index]),
+        mock.patch.object(host, "allowed_threads", lambda: 64),  # so that suites overlap
     ):
         began = time.monotonic()
         Run(config, quiet=True).measure()
@@ -30,7 +33,7 @@ def seconds(count: int) -> float:
 
 
 def main() -> None:
-    os.environ[simulated_card.PACE_VARIABLE] = "1"
+    os.environ |= {simulated_card.PACE_VARIABLE: "1", simulated_card.RUN_VARIABLE: RUN}
     one, eight = seconds(1), seconds(8)
     print(f"One card: {one:.0f} s. Eight: {eight:.0f} s, {eight / one:.2f} times as long.")
 

@@ -15,7 +15,7 @@ from tests.records import H100, published
 
 WORKER = [sys.executable, "-m", "tests.harness.simulated_card"]
 PACE_VARIABLE, SICK_VARIABLE = "SIMULATED_PACE", "SIMULATED_SICK"
-HANGING_VARIABLE = "SIMULATED_HANGING"
+HANGING_VARIABLE, RUN_VARIABLE = "SIMULATED_HANGING", "SIMULATED_RUN"
 
 
 def cards(count):
@@ -53,7 +53,8 @@ def main():
         sys.stdout.buffer.write(msgspec.json.encode(event) + b"\n")
 
     if line := sys.stdin.buffer.readline():
-        emit(replay(msgspec.json.decode(line, type=Job), published(H100), emit))
+        record = published(os.environ.get(RUN_VARIABLE, H100))
+        emit(replay(msgspec.json.decode(line, type=Job), record, emit))
 
 
 if __name__ == "__main__":
