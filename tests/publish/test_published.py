@@ -15,7 +15,9 @@ def test_a_published_run_is_drawn_and_no_point_lies_above_a_roof_or_a_peak(name)
     blocks = [block for each in sections.sections(published(name)) for block in each.blocks]
     charts = [block for block in blocks if isinstance(block, Chart)]
     roofs = [(chart, s) for chart in charts for s in chart.series if s.label.startswith("roof")]
-    assert roofs
+    # A roof rests on the FFT's studies, which a CPU's default run leaves out.
+    has_studies = any(each.name == "memory_only_bandwidth" for each in published(name).metrics)
+    assert bool(roofs) == has_studies
     for chart, roof in roofs:
         slope, top = roof.points[0].y / roof.points[0].x, roof.points[-1].y
         for point in (point for series in chart.series for point in series.points):
