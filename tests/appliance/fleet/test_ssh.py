@@ -69,7 +69,7 @@ def test_a_killed_launcher_stops_the_host_and_the_next_one_collects(project, tmp
         (raw,) = eventually(lambda: list(far.glob("fleets/*/run/device-0/raw/second")))
         running.kill()
         finish(running)
-        eventually(lambda: store.load(raw.parents[1]).suites["second"].seconds, 30)
+        eventually(lambda: store.load(raw.parents[1]).environment.packages, 30)  # written last
         stopped = store.load(raw.parents[1])
 
         running = project.start(*flags)
