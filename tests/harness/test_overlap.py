@@ -14,7 +14,7 @@ from bench.harness import events, overlap, process, settings
 from bench.harness.runner import Run
 from bench.harness.worker import Job
 from bench.results import store
-from bench.results.record import Config, key_of
+from bench.results.record import Config
 from tests.harness import simulated_card
 from tests.project import eventually
 from tests.records import H100, published
@@ -112,9 +112,13 @@ def test_each_suite_keeps_its_own_findings_and_failure(overlapping, monkeypatch,
     assert {"blas/samples.txt", "blas/cpu-samples.txt"} < {
         each.path for each in store.raw_files(tmp_path)
     }
-    assert {key_of(each): each for each in record.metrics} == {
-        key_of(each): each for each in published(H100).metrics if each.suite in record.suites
-    }
+    replayed = [each for each in published(H100).metrics if each.suite in record.suites]
+    # Suite by suite, and in `blas` the card's part first.
+    names = list(record.suites)
+    replayed.sort(
+        key=lambda each: (names.index(each.suite), each.suite == "blas" and each.device == "cpu")
+    )
+    assert record.metrics == replayed
 
 
 @pytest.mark.extended

@@ -13,7 +13,8 @@ from bench.devices import discovery
 from bench.devices import gpu as gpu_module
 from bench.devices.gpu import Gpu
 from bench.devices.matmul import TYPES
-from bench.harness import overlap, runner, settings
+from bench.harness import overlap, process, runner, settings
+from bench.harness.worker import Job
 from bench.results import store
 from bench.results.record import Config
 from bench.suites.blas import native
@@ -97,13 +98,24 @@ def test_a_suite_is_accepted_by_rocm_and_publishes_no_figure(bench, tmp_path, su
 def test_the_host_compiles_and_measures_beside_the_card(tmp_path, monkeypatch):
     monkeypatch.setattr(overlap, "is_wanted", lambda cards: True)
     monkeypatch.setenv("SILISCOPE_CACHE", str(tmp_path / "cache"))
+    compiled = {}
+
+    def note(text):
+        compiled[text.partition(":")[0]] = set(tmp_path.rglob("*.hsaco"))
+
+    monkeypatch.setattr(runner, "say", note)
     tables = {"fft": {"sizes": [2], "precisions": ["complex64"]}, "cpu": {"instruction": "imul"}}
     options = settings.complete_options(["topology", "fft", "cpu"], tables, "")
     config = Config(arch="gfx942", suites=list(options), quick=True, options=options)
-    results = runner.Run(config).measure().record.suites
+    run = runner.Run(config)
+    # First by itself, or it could still be at work when `topology` ends.
+    compiling = Job("fft", config, run.target, run.cards, only_compiles=True)
+    process.supervise(compiling, lambda event: None, None)
+    results = run.measure().record.suites
     assert results["topology"].beside.startswith("compiling")
     assert results["cpu"].status == "ok" and "compiling" not in (results["cpu"].beside or "")
     assert not CRASH.search(results["fft"].reason)
+    assert compiled["topology"] == compiled["fft"] != set()
 
 
 def test_the_doctor_passes_the_runtime_and_fails_the_kernels(bench):
