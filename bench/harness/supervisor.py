@@ -44,11 +44,12 @@ class Supervisor:
     def start_early(self, jobs: Iterable[Job]) -> None:
         """A process for each, which imports now and then sleeps until its job comes."""
         for job in jobs:
+            if job.only_compiles or (job.suite, job.only) in self._waiting:
+                continue
             modules = [f"bench.suites.{job.suite}.suite"]
             if suites.load(job.suite).uses_gpu and job.only != "host":
                 modules.append("cupy")
-            if not job.only_compiles and (job.suite, job.only) not in self._waiting:
-                self._waiting[job.suite, job.only] = process.start(*modules)
+            self._waiting[job.suite, job.only] = process.start(*modules)
 
     def run(self, jobs: list[Job]) -> Ends:
         """At the same time."""

@@ -9,7 +9,6 @@ import msgspec
 
 from bench.errors import RequestError, printable
 from bench.progress import say
-from bench.results import stats
 from bench.results.estimate import Estimate
 from bench.results.record import Device, Fact, Metric, Params, Record, Source, Unit
 from bench.results.units import GIB
@@ -183,6 +182,8 @@ def _is_randomized(name: str, view: SuiteView) -> bool:
 
 
 def _latency(place: _Field, median: Metric, view: SuiteView) -> dict[str, Any]:
+    from bench.results import stats  # NumPy is slow to import, and most commands never get here
+
     count = median.samples or 1
     found: dict[str, Any] = {"measurements": count, "sampleSize": count}
     for key, name in _STATISTICS.items():
