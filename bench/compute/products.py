@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 
 from bench.compute import quantities
 from bench.compute.sustained import sustain
-from siliscope.devices import energy, loaded
+from siliscope.devices import energy
 from siliscope.devices.load import Load
 from siliscope.devices.matmul import Library, Product, Shape, Type, sizes_of, type_on
 from siliscope.devices.matrices import Content
@@ -54,6 +53,8 @@ class Products:
         self._library = Library(session.gpu)
         self._buffers: list[np.ndarray] = []
         self._settle = _SETTLE_COLD
+        self._meter = energy.gpu_meter(session.sensors)
+        self._meter.settle = 0  # the load has settled before a window opens
 
     def _product(self, kind: Type, shape: Shape) -> Product:
         """All products share three buffers, so each must be filled before it is used."""
@@ -119,8 +120,8 @@ class Products:
     def report_sustained(self, choice: Choice, params: Params) -> None:
         session, kind = self._session, choice.product.kind.name
         choice.product.fill(Content.NORMAL, session.seed)
-        load, meter = Load(self._gpu, choice.enqueue, _STRETCH_SECONDS), _meter(session)
-        found = session.guard.run(partial(sustain, load.stretch, meter, self._settle))
+        load = Load(self._gpu, choice.enqueue, _STRETCH_SECONDS)
+        found = session.guard.run(partial(sustain, load.stretch, self._meter, self._settle))
         self._settle = _SETTLE_WARM
         rate = found.calls_a_second.scaled(choice.product.shape.operations)
         session.metric(quantities.rate_of(kind), rate, params)
@@ -133,12 +134,6 @@ class Products:
         session.metric(quantities.OPERATIONS, a_cycle, params, source="derived")
         about = "Each stretch of load: start, end, products, seconds on the card, clock"
         session.raw(f"sustained-{kind}.json", about, msgspec.json.encode(found.stretches))
-
-
-def _meter(session: Session) -> energy.Meter:
-    meter = energy.gpu_meter(session.sensors)
-    meter.settle = 0  # the load has settled before a window opens
-    return meter
 
 
 def _params(name: str, load: str) -> Params:
@@ -195,8 +190,6 @@ def measure(session: Session, types: list[str], search: bool, span: tuple[float,
             )
     # The fastest types reach the power limit at once, so the slower ones find the card settled.
     in_order = sorted(chosen, key=lambda name: -chosen[name].rate)
-    with ThreadPoolExecutor(1) as spare:  # the record needs the library's hash, which takes long
-        spare.submit(loaded.describe, loaded.files_in_use())
-        for name in session.steps(in_order, "sustained products", (middle, span[1])):
-            session.guard.resume()
-            products.report_sustained(chosen[name], _params(name, "sustained"))
+    for name in session.steps(in_order, "sustained products", (middle, span[1])):
+        session.guard.resume()
+        products.report_sustained(chosen[name], _params(name, "sustained"))

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from bench.compute import command, costs, instructions, products, quantities
+from bench.compute.forms import Form
 from bench.compute.options import Options
 from siliscope.devices import compiler, load, matrices
 from siliscope.devices.compiler import Program
@@ -11,17 +12,33 @@ from siliscope.results.estimate import Estimate
 _QUICK_TYPES = ("fp32", "bf16")
 
 
+def _types(options: Options, quick: bool) -> list[str]:
+    if quick and options.types == Options().types:
+        return list(_QUICK_TYPES)
+    return list(dict.fromkeys(options.types))
+
+
+def _forms(options: Options, arch: str, quick: bool) -> tuple[list[Form], list[Form]]:
+    """Those of the table of instructions, and those of the ceilings."""
+    every = instructions.forms_of(arch)
+    table = every if "instructions" in options.parts else []
+    types = _types(options, quick) if "ceiling" in options.parts else []
+    return table, instructions.widest(every, types)
+
+
+def _of_a_run(options: Options, arch: str, quick: bool) -> list[Program]:
+    table, ceilings = _forms(options, arch, quick)
+    found = [matrices.PROGRAM, load.PROGRAM, *(each.program for each in (*ceilings, *table))]
+    return [*found, costs.PROGRAM] if "costs" in options.parts else found
+
+
 def measure(session: Session, options: Options) -> None:
-    gpu, parts, types = session.gpu, options.parts, list(dict.fromkeys(options.types))
-    if session.quick and options.types == Options().types:
-        types = list(_QUICK_TYPES)
+    gpu, parts, types = session.gpu, options.parts, _types(options, session.quick)
     units = Estimate.exact(gpu.properties["multiProcessorCount"])
     session.metric(quantities.MULTIPROCESSORS, units, source="api")
-    every = instructions.forms_of(gpu.arch)
-    ceilings = instructions.widest(every, types) if "ceiling" in parts else []
-    table = every if "instructions" in parts else []
+    table, ceilings = _forms(options, gpu.arch, session.quick)
     # The library's products are timed on the card, so the host can compile meanwhile.
-    programs = dict.fromkeys(each.program for each in (*ceilings, *table))
+    programs = dict.fromkeys(_of_a_run(options, gpu.arch, session.quick))
     with ThreadPoolExecutor(1) as compiling:
         compiled = compiling.submit(compiler.build_all, programs, gpu.arch)
         if "library" in parts:
@@ -48,8 +65,9 @@ SUITE = Suite(
     measure=measure,
     declared=quantities.DECLARED,
     seconds=Seconds(14, quick=6),
+    can_overlap_host_work=True,
     commands={"compute": command.compute},
     vet=needs_gpu,
     programs=programs,
-    compiles_ahead=lambda options, arch, quick: [matrices.PROGRAM, load.PROGRAM],
+    compiles_ahead=_of_a_run,
 )

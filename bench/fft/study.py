@@ -298,7 +298,7 @@ class Study:
         # At a power of two, the lead over the library is a percent or two, and takes long to see.
         is_brief = self._on_gpu and group.n not in POWERS
         if len(finalists) > 1:
-            retimed = self._time(group, finalists, "playoff", repeats=1 if is_brief else 2)
+            retimed = self._time(group, finalists, "playoff")
             winner = min(retimed, key=lambda name: retimed[name].value or 0)
         stage, repeats = ("brief final", 1) if is_brief else ("final", 4)
         seconds = self._time(group, {"whole": finalists[winner], **baselines}, stage, repeats)

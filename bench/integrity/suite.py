@@ -93,6 +93,7 @@ SUITE = Suite(
     measure=measure,
     declared=quantities.DECLARED,
     seconds=Seconds(1.5, quick=1.5),
+    can_overlap_host_work=True,
     vet=_vet,
     programs=lambda arch: stress.PROGRAMS,
     compiles_ahead=lambda options, arch, quick: stress.PROGRAMS,

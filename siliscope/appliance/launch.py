@@ -17,7 +17,7 @@ from siliscope.results import outputs, store
 from siliscope.system.paths import writable_folder
 
 
-def measure(request: Request, display: Display) -> Finished:
+def measure(request: Request, display: Display, prepare: native.Prepare = None) -> Finished:
     chosen = engine_for(request, display)
     writable_folder(
         request.out.parent if request.out else Path("runs"), "Choose another with --out."
@@ -33,7 +33,7 @@ def measure(request: Request, display: Display) -> Finished:
                 )
                 return _in_container(chosen, request, cards, display)
         display.say("Running natively: the images hold no driver for this GPU.")
-    return native.run(request, display)
+    return native.run(request, display, prepare)
 
 
 def hardware(request: Request) -> tuple[str, str | None, str]:

@@ -5,9 +5,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from siliscope.appliance.request import Finished, Request
 from siliscope.appliance.software import Software
@@ -25,7 +27,9 @@ from siliscope.cli.progress import Display, say
 from siliscope.results import store
 from siliscope.system.paths import PACKAGE, python_path
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.02
+
+Prepare = Callable[[], object] | None
 
 
 def bench_command(python: str | Path = sys.executable) -> list[str]:
@@ -76,10 +80,12 @@ def interpreter(request: Request, display: Display) -> tuple[Path, dict[str, str
     return Path(sys.executable), bench_variables(source)
 
 
-def run(request: Request, display: Display) -> Finished:
+def run(request: Request, display: Display, prepare: Prepare = None) -> Finished:
+    """`prepare` runs while the first suite starts, after the run has looked for other load."""
     python, variables = interpreter(request, display)
     with _arguments(request) as arguments:
-        status, printed = wait([*bench_command(python), *arguments, "--no-report"], variables)
+        command = [*bench_command(python), *arguments, "--no-report"]
+        status, printed = wait(command, variables, prepare)
     folder = Path(printed.rstrip("\r\n")) if printed else None
     return Finished(status, folder if folder and (folder / store.RECORD).exists() else None)
 
@@ -104,16 +110,25 @@ def start(
     )
 
 
-def wait(command: list[str], variables: dict[str, str]) -> tuple[int, str]:
-    """The child's exit status, and what it printed: a path, which the pipe can hold."""
+def _printed(stdout: IO[bytes] | None, prepare: Prepare) -> str:
+    assert stdout
+    first = stdout.readline()
+    if first and prepare:
+        prepare()
+    return os.fsdecode(first + stdout.read())
+
+
+def wait(command: list[str], variables: dict[str, str], prepare: Prepare = None) -> tuple[int, str]:
+    """The child's exit status, and what it printed: a path."""
     was_stopped = False
     with signals.held(), start(command, variables, stdout=subprocess.PIPE) as child:
+        reading = ThreadPoolExecutor(1).submit(_printed, child.stdout, prepare)
         while child.poll() is None:
             time.sleep(_POLL_SECONDS)
             if signals.take():
                 child.terminate()
                 was_stopped = True
-        printed = os.fsdecode(child.stdout.read()) if child.stdout else ""
+        printed = reading.result()
         if was_stopped or signals.take():
             return INTERRUPTED, printed
     if child.returncode in STATUSES:

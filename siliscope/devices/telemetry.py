@@ -25,16 +25,16 @@ def sensors_of(target: Target) -> Sensors:
 
 
 class Watch:
-    """Enter it before opening the device, so that whoever holds the card then is someone else."""
+    """Whoever holds the card when it is entered is someone else, unless we `hold_card` already."""
 
-    def __init__(self, sensors: Sensors) -> None:
-        self._sensors = sensors
+    def __init__(self, sensors: Sensors, hold_card: bool = False) -> None:
+        self._sensors, self._hold_card = sensors, hold_card
         self._readings: list[Reading] = []
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._poll, daemon=True)
 
     def __enter__(self) -> Self:
-        self._before = self._sensors.read()
+        self._before = Reading() if self._hold_card else self._sensors.read()
         self._thread.start()
         return self
 

@@ -55,6 +55,7 @@ class Ended(Struct, tag=True):
     result: SuiteResult
     exit_status: int = 0
     lost: Checkpoint | None = None
+    stays: bool = False  # the process keeps the card open, and waits for another job
 
 
 def ended(status: Status, reason: str | None, exit_status: int) -> Ended:

@@ -1,8 +1,12 @@
-"""What the host does while a card measures: compile for later suites, then run its own."""
+"""The order of a run's work.
+
+What a card times by itself comes first, in one process. Meanwhile the host compiles for later
+suites, and then runs its own.
+"""
 
 import os
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 
 from siliscope.cli.flags import OVERLAP_VARIABLE
 from siliscope.devices import host
@@ -15,9 +19,13 @@ _LEAST_THREADS, _THREADS_A_CARD = 8, 4
 _OWN_THREADS = 3  # of a card's process: to launch, to read the energy counter, and the sensors
 
 
+def _may_reorder(cards: list[Target]) -> bool:
+    return os.environ.get(OVERLAP_VARIABLE) != "0" and cards[0].has_cupy
+
+
 def is_wanted(cards: list[Target]) -> bool:
     has_room = host.allowed_threads() >= max(_LEAST_THREADS, _THREADS_A_CARD * len(cards))
-    return os.environ.get(OVERLAP_VARIABLE) != "0" and cards[0].has_cupy and has_room
+    return _may_reorder(cards) and has_room
 
 
 def arranged(due: list[Job], cards: list[Target]) -> tuple[list[Job], list[Job]]:
@@ -31,9 +39,19 @@ def arranged(due: list[Job], cards: list[Target]) -> tuple[list[Job], list[Job]]
     jobs = [replace(job, cards=cards, only_compiles=True) for job in ahead if job.programs(2)[1:]]
     cores = host.allowed_cores()[: -_OWN_THREADS * len(cards)]
     jobs += [replace(job, cores=cores) for job in of_host]
-    if not jobs:
-        return due, []
-    return leading + [job for job in due if job not in leading + of_host], jobs
+    return [job for job in due if job not in of_host], jobs
+
+
+def turns(due: list[Job], cards: list[Target], meanwhile: list[Job]) -> list[list[Job]]:
+    """The batches of all suites, in their order."""
+    found = [batch for job in due for batch in batches(job, cards, meanwhile)]
+    if _may_reorder(cards):
+        found.sort(key=lambda batch: needs_quiet_host(batch[0]))
+        for batch, following in pairwise(found):
+            sharing = [job.target for job in following if not needs_quiet_host(job)]
+            for job in batch:
+                job.may_stay = job.target in sharing
+    return found
 
 
 def batches(whole: Job, cards: list[Target], meanwhile: list[Job]) -> list[list[Job]]:

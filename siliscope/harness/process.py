@@ -23,6 +23,7 @@ from siliscope.system.paths import python_path
 WORKER = [sys.executable, "-P", "-m", "siliscope.harness.worker"]
 SILENCE_SECONDS = 600.0
 _GRACE_SECONDS = 3.0
+_LAST_LINE = b'{"type":"Ended"'
 _KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
 
@@ -47,13 +48,17 @@ def supervise(
     check: Callable[[], None] = signals.check,
     started: Process | None = None,
 ) -> events.Ended:
-    """Pass the suite's events on, and say how it ended, whether or not it could say so itself."""
+    """Pass the suite's events on, and say how it ended, whether or not it could say so itself.
+
+    If the process `stays`, it is the caller's to give another job, or to kill.
+    """
     began = time.monotonic()
     with _Worker(started or start(), job, check) as worker:
         ended = _hear_out(worker, hear, limit)
+        worker.stays = ended.stays
     while ended.lost:
         left = limit and max(limit - (time.monotonic() - began), 0.1)
-        with _Worker(start(), replace(job, resumed=ended.lost), check) as worker:
+        with _Worker(start(), replace(job, resumed=ended.lost, may_stay=False), check) as worker:
             ended = _hear_out(worker, hear, left)
     ended.result.seconds = time.monotonic() - began
     return ended
@@ -71,6 +76,8 @@ def _hear_out(
     worker.interrupt()
     with suppress(TimeoutError, KeyboardInterrupt):
         last = worker.listen(hear, _GRACE_SECONDS)
+        if last.stays:
+            worker.signal(_KILL)
         if last.result.status == "ok" and ended.exit_status == INTERRUPTED:
             return events.Ended(last.result, INTERRUPTED)  # it had just finished
     return ended
@@ -84,7 +91,7 @@ class _Worker:
         with suppress(BrokenPipeError):  # listening will say how it ended
             self._process.stdin.write(pickle.dumps(job))
             self._process.stdin.flush()
-        self._has_spoken = False
+        self.stays = self._has_spoken = False
         self._checkpoint: events.Checkpoint | None = None
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._read, daemon=True).start()
@@ -93,6 +100,8 @@ class _Worker:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self.stays:
+            return
         # Waiting lets it release the GPU, or the next suite would count it as another user.
         with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
             self._process.wait(_GRACE_SECONDS)
@@ -104,6 +113,8 @@ class _Worker:
         assert self._process.stdout
         for line in self._process.stdout:
             self._lines.put(line)
+            if line.startswith(_LAST_LINE):  # what follows is the next job's
+                break
         self._lines.put(b"")
 
     def interrupt(self) -> None:

@@ -1,7 +1,9 @@
-"""Running suites, each in its own process, into one record."""
+"""Running suites, in processes of their own, into one record."""
 
 import threading
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,7 +18,7 @@ from siliscope.devices import background, discovery, host, loaded, telemetry
 from siliscope.devices.counters import Counters
 from siliscope.harness import environment, events, loader, overlap, stages
 from siliscope.harness.pace import Pace
-from siliscope.harness.supervisor import Supervisor
+from siliscope.harness.supervisor import Ends, Supervisor
 from siliscope.harness.worker import Job, skipped
 from siliscope.results import declared, identity, provenance, steering, store, user
 from siliscope.results.privacy import anonymous
@@ -78,13 +80,17 @@ class Run:
         self._seen: set[tuple[type, Key]] = set()
         self._unsaved: list[tuple[str, events.Raw]] = []
         self._loaded: set[bytes] = set()
+        self._saver = ThreadPoolExecutor(1)  # so that the card does not wait for the disk
+        self._saves: list[Future[object]] = []
         self._recording = threading.Lock()  # jobs that run together are heard in threads
         due = [job for job in jobs if job.suite.name not in self._skipped]
         due, self._meanwhile = overlap.arranged(due, self.cards)
-        self._batches = {
-            job.suite.name: overlap.batches(job, self.cards, self._meanwhile) for job in due
-        }
-        usual = {job.suite.name: job.suite.seconds.on(self.target, config.quick) for job in due}
+        self._turns = overlap.turns(due, self.cards, self._meanwhile)
+        leaders = [jobs[0].suite for jobs in self._turns]
+        self._parts = Counter(suite.name for suite in leaders)
+        usual = [
+            each.seconds.on(self.target, config.quick) / self._parts[each.name] for each in leaders
+        ]
         self._pace = Pace(self._display, usual)
 
     def measure(self, folder: Path | None = None, time_limit: float | None = None) -> Outcome:
@@ -98,19 +104,22 @@ class Run:
         if outcome.folder:
             identity.write(outcome.folder, environment.identity_of(self.cards))
         # A request to stop is taken between events, so that none is half recorded.
-        with signals.held(), self._display, Supervisor(self._hear, time_limit) as supervisor:
+        supervisor = Supervisor(self._hear, time_limit)
+        with signals.held(), self._display, self._saver, supervisor:
             for name, reason in self._skipped.items():
                 self._conclude(name, events.Ended(skipped(reason)))
-            if self._batches:
+            if self._turns:
                 self._take_all(supervisor)
             if folder:
                 self._describe_software()
+                self._saves.append(self._saver.submit(self._save))
+            self._await_saves()
             if supervisor.is_stopping():
                 outcome.exit_status = INTERRUPTED
         return outcome
 
     def _take_all(self, supervisor: Supervisor) -> None:
-        first, *later = [batch[0] for each in self._batches.values() for batch in each]
+        first, *later = [jobs[0] for jobs in self._turns]
         self._warn_of_circumstances(first.suite.name)
         if host.allowed_threads() > 1:  # spare cores work ahead while the first suite starts
             supervisor.start_early([*later, *self._meanwhile])
@@ -118,32 +127,41 @@ class Run:
         if self.target.has_cupy:
             programs = first.programs(1)
             for job in later:  # those that can overlap have many, and a process to compile them
-                if not job.suite.can_overlap_host_work:
-                    programs += job.programs()
-        with background.compiling_few(programs, self.target.arch):
+                programs += job.programs(2 if job.suite.can_overlap_host_work else None)
+        with background.compiling_few(dict.fromkeys(programs), self.target.arch):
             supervisor.begin(self._meanwhile)
-            for name in self._batches:
-                self._take(name, supervisor)
-                self._conclude_the_hosts(supervisor)
+            self._take_turns(supervisor)
             self._await_host(supervisor)
 
-    def _take(self, name: str, supervisor: Supervisor) -> None:
-        batches, ends = self._batches[name], []
-        for place, jobs in enumerate(batches):
-            if overlap.needs_quiet_host(jobs[0]):
+    def _take_turns(self, supervisor: Supervisor) -> None:
+        begun: dict[str, list[Ends]] = defaultdict(list)
+        for turn, jobs in enumerate(self._turns):
+            if overlap.needs_quiet_host(jobs[0]) or not self._meanwhile:
                 self._await_host(supervisor)
+                self._await_saves()
+            elif self._outcome.folder:
+                # Hashing the libraries takes long, and what it learns is cached for the end.
+                self._saves.append(self._saver.submit(loaded.describe, self._loaded.copy()))
             if supervisor.is_stopping():
                 break
-            self._pace.follow(jobs[0], place, len(batches))
-            ends.append(supervisor.run(jobs))
-        if ends:
-            ended = stages.merged(ends, is_whole=len(ends) == len(batches))
-            self._conclude(name, ended, supervisor.beside[name])
+            name = jobs[0].suite.name
+            self._pace.follow(jobs[0], turn)
+            begun[name].append(supervisor.run(jobs))
+            self._await_saves()
+            if len(begun[name]) == self._parts[name]:
+                self._conclude(name, stages.merged(begun.pop(name)), supervisor.beside[name])
+            self._conclude_the_hosts(supervisor)
+        for name, ends in begun.items():
+            self._conclude(name, stages.merged(ends, is_whole=False), supervisor.beside[name])
 
     def _await_host(self, supervisor: Supervisor) -> None:
         self._pace.follow_the_host()
         supervisor.wait()
         self._conclude_the_hosts(supervisor)
+
+    def _await_saves(self) -> None:
+        while self._saves:
+            self._saves.pop(0).result()
 
     def _conclude_the_hosts(self, supervisor: Supervisor) -> None:
         for job, ended in supervisor.collect():
@@ -155,7 +173,6 @@ class Run:
         known = self.record.environment
         known.libraries, known.packages = loaded.describe(self._loaded)
         known.software |= provenance.matching_lock(known.libraries)
-        self._save()
 
     def _save(self) -> None:
         for card, counters in zip(self.record.environment.cards, self._counters, strict=False):
@@ -205,19 +222,22 @@ class Run:
     def _conclude(self, name: str, ended: events.Ended, beside: Iterable[str] = ()) -> None:
         if not self.config.quick:  # whose intervals are wide by design
             self._warn_of_noise(name)
-        result = self.record.suites[name] = msgspec.structs.replace(
+        self.record.suites[name] = msgspec.structs.replace(
             ended.result,
             reason=anonymous(ended.result.reason),
             method=self._suites[name].method,
             warnings=self.record.suites[name].warnings,
             beside=", ".join(beside) or None,
         )
+        self._outcome.exit_status = max(self._outcome.exit_status, ended.exit_status)
+        self._saves.append(self._saver.submit(self._save_and_say, name, ended.result))
+
+    def _save_and_say(self, name: str, result: SuiteResult) -> None:
         self._save()
         if result.status != "ok":
-            say(f"{name}: {result.status}. {ended.result.reason}")
+            say(f"{name}: {result.status}. {result.reason}")
         elif not self._quiet:
             say(f"{name}: done in {result.seconds} s")
-        self._outcome.exit_status = max(self._outcome.exit_status, ended.exit_status)
 
     def _hear(self, job: Job, told: events.Event) -> None:
         with self._recording:

@@ -53,6 +53,7 @@ class Session:
         self.rng = np.random.default_rng(config.seed)
         self.shortfalls: list[str] = []
         self.guard = guard.Guard()
+        self.found_card_unused = False
         self._emit = emit
         self._samples: list[tuple[str, list[float]]] = []
 
@@ -60,11 +61,11 @@ class Session:
     def gpu(self) -> Gpu:
         if not self.target.has_cupy:
             raise NotApplicable(f"This needs a CUDA or ROCm GPU; the device is {self.target.name}.")
-        is_unshared = self.sensors.is_unused()
+        self.found_card_unused = self.found_card_unused or self.sensors.is_unused()
         gpu = Gpu(self.target)
         self.software(gpu.software())
         self.guard = guard.Guard(Watcher(gpu))
-        if not is_unshared:
+        if not self.found_card_unused:
             self.guard.survey()
         return gpu
 

@@ -22,6 +22,7 @@ class Supervisor:
         self.beside: dict[str, dict[str, None]] = defaultdict(dict)
         self._hear, self._limit = hear, limit
         self._waiting: dict[tuple[str, str | None], process.Process] = {}
+        self._staying: dict[int, process.Process] = {}  # by card
         self._running: dict[int, str] = {}
         self._requests = 0  # to stop
         self._background = ThreadPoolExecutor(1)
@@ -33,7 +34,7 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         self._requests += 1
         self._background.shutdown()
-        for each in self._waiting.values():
+        for each in (*self._waiting.values(), *self._staying.values()):
             with each:
                 each.kill()
 
@@ -83,6 +84,13 @@ class Supervisor:
     def _run_unless_stopping(self, job: Job) -> events.Ended | None:
         return None if self.is_stopping() else self._attend(job)
 
+    def _process_for(self, job: Job) -> process.Process:
+        if job.only_compiles:
+            return process.start()
+        if job.suite.uses_gpu and job.target.index in self._staying:
+            return self._staying.pop(job.target.index)
+        return self._waiting.pop((job.suite.name, job.only), None) or process.start()
+
     def _attend(self, job: Job) -> events.Ended:
         obeyed = 0
 
@@ -95,11 +103,13 @@ class Supervisor:
         name = self._running[id(job)] = "compiling" if job.only_compiles else job.suite.name
         for other in set(self._running.copy().values()) - {name}:
             self.beside[name][other] = self.beside[other][name] = None
-        started = None if job.only_compiles else self._waiting.pop((job.suite.name, job.only), None)
+        started = self._process_for(job)
         try:
             ended = process.supervise(job, partial(self._hear, job), self._limit, check, started)
         finally:
             del self._running[id(job)]
+        if ended.stays:
+            self._staying[job.target.index] = started
         if ended.exit_status == INTERRUPTED and not self.is_stopping():  # it alone was asked
             self._requests += 1
         return ended

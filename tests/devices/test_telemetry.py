@@ -152,6 +152,21 @@ def test_a_watch_reads_while_the_suite_works(monkeypatch):
     assert watch.conditions().clock_hz == (2, clocks[-1])
 
 
+@pytest.mark.parametrize(("hold_card", "others"), [(False, 1), (True, 0)])
+def test_a_process_that_holds_the_card_is_not_its_own_neighbour(monkeypatch, hold_card, others):
+    monkeypatch.setattr(telemetry, "_PERIOD_SECONDS", 0.001)
+    readings = threading.Semaphore(0)
+
+    class Held(Sensors):
+        def read(self):
+            readings.release()
+            return Reading(processes=1)
+
+    with telemetry.Watch(Held(), hold_card) as watch:
+        assert readings.acquire(timeout=30) and readings.acquire(timeout=30)
+    assert watch.conditions().other_processes == others
+
+
 def test_the_cpu_has_no_conditions():
     with telemetry.Watch(telemetry.sensors_of(discovery.cpu())) as watch:
         pass

@@ -24,7 +24,8 @@ from tests.records import H100, published
 def arranged(names):
     due, jobs = overlap.arranged([job_of(name, CARD) for name in names], [CARD])
     meanwhile = ["compiling" if each.only_compiles else each.suite.name for each in jobs]
-    return [each.suite.name for each in due], meanwhile
+    in_turns = dict.fromkeys(each.suite.name for (each,) in overlap.turns(due, [CARD], jobs))
+    return list(in_turns), meanwhile
 
 
 @pytest.mark.parametrize(
@@ -33,8 +34,9 @@ def arranged(names):
         ("topology pcie fft blas cpu", "topology fft blas pcie", "compiling cpu"),
         ("topology cpu", "topology", "cpu"),
         ("fft cpu", "fft", "compiling cpu"),  # its compilers would crowd the CPU's loops
-        ("pcie fft", "pcie fft", ""),
-        ("pcie compute cpu", "pcie compute cpu", ""),
+        ("pcie fft", "fft pcie", ""),
+        ("pcie compute cpu", "compute pcie", "compiling cpu"),
+        ("pcie cpu", "pcie cpu", ""),
     ],
 )
 def test_the_host_works_only_beside_what_the_card_times(monkeypatch, names, due, meanwhile):

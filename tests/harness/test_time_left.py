@@ -17,9 +17,9 @@ class Shown:
     [(0, 0, 10 + 20), (0.5, 5, 5 + 20), (0.9, 27, 2.8 + 20)],  # the last at a third of the pace
 )
 def test_time_left_counts_the_pace_and_later_suites(monkeypatch, share, elapsed, seconds_left):
-    run = pace.Pace(shown := Shown(), {"pcie": 10, "fft": 20})
+    run = pace.Pace(shown := Shown(), [10, 20])
     monkeypatch.setattr(pace.time, "monotonic", lambda: 100)
-    run.follow(PCIE)
+    run.follow(PCIE, 0)
     monkeypatch.setattr(pace.time, "monotonic", lambda: 100 + elapsed)
     run.show(PCIE, events.Progress(share, "timing"))
     assert shown.seconds_left == pytest.approx(seconds_left)
@@ -27,17 +27,17 @@ def test_time_left_counts_the_pace_and_later_suites(monkeypatch, share, elapsed,
 
 
 def test_suites_that_were_quick_shorten_the_estimate_for_the_rest(monkeypatch):
-    run = pace.Pace(shown := Shown(), {"pcie": 10, "cpu": 8})
-    for now, job in ((100, PCIE), (102.5, CPU)):
+    run = pace.Pace(shown := Shown(), [10, 8])
+    for turn, (now, job) in enumerate([(100, PCIE), (102.5, CPU)]):
         monkeypatch.setattr(pace.time, "monotonic", lambda now=now: now)
-        run.follow(job)
+        run.follow(job, turn)
     run.show(CPU, events.Progress(0, "starting"))
     assert shown.seconds_left == pytest.approx(2)
 
 
 def test_a_suites_second_part_goes_on_and_the_hosts_work_shows_only_while_it_is_waited_for():
-    run = pace.Pace(shown := Shown(), {"pcie": 10})
-    run.follow(PCIE, 1, 2)
+    run = pace.Pace(shown := Shown(), [5, 5])
+    run.follow(PCIE, 1)
     run.show(PCIE, events.Progress(0.5, "timing"))
     run.show(CPU, events.Progress(0.1, "timing"))
     assert (shown.share, shown.label) == (0.75, "pcie: timing")

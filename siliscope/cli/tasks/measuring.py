@@ -1,12 +1,18 @@
 """The tasks that measure one machine."""
 
 from dataclasses import replace
+from importlib import import_module
 
 from invoke import Context
 
 from siliscope.appliance.request import Finished, Request
 from siliscope.cli import device_flag, flags, signals
 from siliscope.cli.tasks.registry import task
+
+
+def _import_what_concludes() -> None:
+    for name in ("summary", "plots"):
+        import_module(f"siliscope.publish.{name}")
 
 
 def _conclude(finished: Finished) -> int:
@@ -28,7 +34,7 @@ def run(_: Context, request: Request, file: str = "", device: str = "0", host: s
     request = replace(request, file=flags.path(file), host=host or None).on(
         device_flag.parse(device)
     )
-    return _conclude(launch.measure(request, Display()))
+    return _conclude(launch.measure(request, Display(), _import_what_concludes))
 
 
 @task(name="The run's container, if several wait.", out="The run's folder; default: runs/<id>.")

@@ -1,0 +1,64 @@
+from contextlib import nullcontext
+
+import psutil
+import pytest
+
+from siliscope.cli.flags import OVERLAP_VARIABLE
+from siliscope.devices import background, discovery, host
+from siliscope.harness import overlap, process
+from siliscope.harness.runner import Run
+from tests.harness import idle_card, simulated_card
+from tests.harness.jobs import config_of, job_of
+
+slow = pytest.mark.extended
+
+
+@pytest.mark.parametrize(
+    ("trouble", "together"),
+    [
+        ("", ["topology", "compute", "integrity"]),
+        pytest.param("fault", ["topology", "compute"], marks=slow),
+        pytest.param("crash", ["topology", "compute"], marks=slow),
+        pytest.param("leak", ["topology", "compute"], marks=slow),
+        pytest.param("neighbour", ["topology", "compute"], marks=slow),
+    ],
+)
+def test_a_process_goes_on_only_while_all_is_well(monkeypatch, trouble, together):
+    monkeypatch.setattr(process, "WORKER", idle_card.WORKER)
+    monkeypatch.setattr(discovery, "resolve", lambda *_: simulated_card.cards(1)[0])
+    monkeypatch.setattr(host, "allowed_threads", lambda: 1)
+    monkeypatch.setattr(background, "compiling_few", lambda *_: nullcontext())
+    monkeypatch.setenv(idle_card.TROUBLE_VARIABLE, trouble)
+    before = psutil.Process().children()
+    record = Run(config_of(idle_card.SUITES), quiet=True).measure().record
+    ran_in = {each.suite: each.value for each in record.facts}
+    assert list(ran_in) == idle_card.SUITES
+    assert [name for name in ran_in if ran_in[name] == ran_in["topology"]] == together
+    failed = [name for name, each in record.suites.items() if each.status != "ok"]
+    assert failed == (["compute"] if trouble in ("fault", "crash") else [])
+    assert psutil.Process().children() == before
+
+
+def planned(cards):
+    due = [job_of(name, cards[0]) for name in ("pcie", "blas", "compute", "collectives")]
+    return [
+        (jobs[0].suite.name, jobs[0].only, [job.may_stay for job in jobs])
+        for jobs in overlap.turns(due, cards, [])
+    ]
+
+
+def test_on_a_node_every_card_is_let_go_before_a_suite_that_opens_the_others():
+    assert planned(simulated_card.cards(2)) == [
+        ("blas", "card", [True, True]),
+        ("compute", None, [False, False]),
+        ("pcie", None, [False]),
+        ("pcie", None, [False]),
+        ("blas", "host", [False]),
+        ("collectives", None, [False]),
+    ]
+
+
+def test_without_overlapping_the_suites_keep_their_order_and_own_processes(monkeypatch):
+    monkeypatch.setenv(OVERLAP_VARIABLE, "0")
+    names = ["pcie", "blas", "compute", "collectives"]
+    assert planned(simulated_card.cards(1)) == [(name, None, [False]) for name in names]
