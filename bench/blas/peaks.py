@@ -15,7 +15,7 @@ from siliscope.harness.session import Session
 from siliscope.results.estimate import Estimate
 from siliscope.results.record import Params
 
-_REALS = {"double": "double", "single": "float"}
+REALS = {"double": "double", "single": "float"}
 _CPU_SECONDS = 4e-3
 _ROUNDS_A_VISIT = 2
 _GPU_SECONDS = 2e-3
@@ -32,7 +32,7 @@ class CpuPeaks:
         self._sampler = Sampler[tuple[str, int]]()
         self._kernels = {
             precision: ctypes.CDLL(str(native.build_peak(real)))
-            for precision, real in _REALS.items()
+            for precision, real in REALS.items()
         }
         for kernel in self._kernels.values():
             kernel.now.restype = kernel.operations_between.restype = ctypes.c_double

@@ -1,10 +1,11 @@
 """The suite as the harness sees it."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from msgspec.structs import replace
 
-from bench.blas import command, libraries, measuring, native, plan
+from bench.blas import command, libraries, measuring, native, peaks, plan
 from bench.blas.gpu_library import GpuLibrary
 from bench.blas.gpu_memory import PROGRAMS
 from bench.blas.options import Options
@@ -24,8 +25,11 @@ def _programs(arch: str) -> list[Program]:
 
 
 def _vet(options: Options, target: Target) -> None:
-    native.build_loop()
-    plan.make(options, target, quick=False)
+    with ThreadPoolExecutor() as pool:  # each waits for the C compiler
+        needed = pool.submit(native.build_loop), pool.submit(plan.make, options, target, False)
+        pool.map(native.build_peak, peaks.REALS.values())  # the suite will meet any error again
+    for each in needed:
+        each.result()
 
 
 def _stages(options: Options) -> list[Stage[Options]]:

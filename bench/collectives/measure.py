@@ -65,14 +65,23 @@ def _cards(session: Session, wanted: int | None, place: Place) -> list[Target]:
     return [visible[(place.on_node * count + n) % len(visible)] for n in range(count)]
 
 
-def measure(session: Session, options: Options) -> None:
-    place = Place() if options.gpus is None else launchers.place(os.environ)
-    cards = _cards(session, options.gpus, place)
-    if len(cards) * place.processes < 2:
+def _require_ranks(count: int) -> None:
+    if count < 2:
         raise NeedsCards(
             "Collectives need two GPUs or more: --device all on a node that has them, or a job "
             "under srun, mpirun or torchrun."
         )
+
+
+def vet_cards(options: Options, cards: list[Target]) -> None:
+    if options.gpus is None:
+        _require_ranks(len(cards))
+
+
+def measure(session: Session, options: Options) -> None:
+    place = Place() if options.gpus is None else launchers.place(os.environ)
+    cards = _cards(session, options.gpus, place)
+    _require_ranks(len(cards) * place.processes)
     team = Team(place, options.timeout, session.abort)
     try:
         with _nccl_log() as log:

@@ -1,6 +1,6 @@
 from bench.collectives import ranks
 from bench.collectives.command import collectives
-from bench.collectives.measure import measure
+from bench.collectives.measure import measure, vet_cards
 from bench.collectives.options import Options
 from bench.collectives.quantities import DECLARED
 from siliscope.harness.definition import Seconds, Stage, Suite, needs_gpu
@@ -9,9 +9,10 @@ SUITE = Suite(
     options=Options,
     measure=measure,
     declared=DECLARED,
-    seconds=Seconds(0.2, quick=0.2),  # most runs are of one card, and skip it
+    seconds=Seconds(10, quick=5),
     commands={"collectives": collectives},
     vet=needs_gpu,
+    vet_cards=vet_cards,
     programs=lambda arch: [ranks.PROGRAM],
     stages=lambda options: [Stage("first", options)],
 )

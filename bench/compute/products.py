@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import msgspec
@@ -26,9 +26,10 @@ FIXED, SMALL = Shape(8192, 8192, 8192), Shape(2048, 2048, 2048)
 _LONGEST_SECONDS = 0.1  # of a product at the fixed shape; a slower type takes the small one
 _ALGORITHMS = 6
 _TRIAL_SECONDS = 0.02  # for the algorithms of one shape, beyond the first two
-_CLEAR_LEAD = 0.98  # one that barely leads in a burst may draw more power, and lose when sustained
+_CLEAR_LEAD = 0.99  # one that barely leads in a burst may draw more power, and lose when sustained
 _LONGEST_REST = 0.012
 _BURSTS = Stopping(seconds=0.12, min_samples=7, max_samples=20, warm_ups=0)
+_PLAYOFF = Stopping.exactly(3, warm_ups=0)
 _STRETCH_SECONDS = 0.04
 _SETTLE_COLD, _SETTLE_WARM = 1.0, 0.15
 
@@ -69,8 +70,8 @@ class Products:
         time.sleep(min(8 * usual, _LONGEST_REST))
         return self._gpu.time(partial(product.enqueue, algorithm))
 
-    def _choose(self, kind: Type, shape: Shape) -> Choice:
-        """The fastest of the algorithms that the library thinks best."""
+    def _tried(self, kind: Type, shape: Shape) -> list[Choice]:
+        """A trial of each algorithm that the library thinks good, its favourite first."""
         product = self._product(kind, shape)
         product.fill(Content.NORMAL, self._session.seed)
         tried: list[Choice] = []
@@ -80,11 +81,25 @@ class Products:
             usual = self._gpu.time(partial(product.enqueue, algorithm))  # and its code is loaded
             seconds = self._session.guard.run(partial(self._rested, product, algorithm, usual / 4))
             tried.append(Choice(product, algorithm, seconds))
-        first, fastest = tried[0], min(tried, key=lambda each: each.seconds)
-        if fastest.seconds < _CLEAR_LEAD * first.seconds:  # its one trial may have been unlucky
-            again = self._session.guard.run(partial(self._rested, product, 0, first.seconds))
-            first = Choice(product, 0, min(first.seconds, again))
-        return fastest if fastest.seconds < _CLEAR_LEAD * first.seconds else first
+        return tried
+
+    def _choose(self, kind: Type, shape: Shape) -> Choice:
+        """One trial can be a few percent off, so a rival of the favourite must win a playoff."""
+        first, *others = self._tried(kind, shape)
+        rival = min(others, key=lambda each: each.seconds, default=None)
+        if rival is None or rival.seconds > first.seconds:
+            return first
+        timers = {
+            f"playoff {kind.name} {each.algorithm}": partial(
+                self._rested, each.product, each.algorithm, each.seconds
+            )
+            for each in (first, rival)
+        }
+        found = self._session.sample_together(timers, _PLAYOFF).values()
+        own, rivals = (min(each.values) for each in found)
+        if rivals < _CLEAR_LEAD * own:
+            return replace(rival, seconds=rivals)
+        return replace(first, seconds=own)
 
     def fixed(self, name: str) -> Choice:
         kind = type_on(name, self._gpu.arch)
@@ -105,7 +120,7 @@ class Products:
         tried = [fixed]
         for shape in self._shapes() if fixed.product.shape == FIXED else ():
             with suppress(LibraryError, MemoryError):
-                tried.append(self._choose(fixed.product.kind, shape))
+                tried += self._tried(fixed.product.kind, shape)
         return max(tried, key=lambda each: each.rate)
 
     def is_exact(self, choice: Choice) -> bool:
@@ -147,23 +162,21 @@ def _report_unknown(session: Session, name: str, reason: str) -> None:
 
 def _report_bursts(session: Session, products: Products, name: str, search: bool) -> Choice | None:
     fixed = products.fixed(name)
-    choices = [(fixed, _params(name, "burst"))]
-    if search:
-        choices.append((products.best(fixed), _params(name, "burst") | {"shape": "best"}))
-    is_exact = all(products.is_exact(choice) for choice, _ in choices)
+    choices = list(dict.fromkeys([fixed, products.best(fixed)] if search else [fixed]))
+    is_exact = all(map(products.is_exact, choices))
     session.fact("verified", is_exact, {"type": name})
     if not is_exact:
         session.fall_short(f"The library's {name} product was wrong.")
         _report_unknown(session, name, "the product was wrong")
         return None
-    rates: dict[Choice, Estimate] = {}
-    for choice, params in choices:
-        if choice not in rates:
-            rates[choice] = products.burst(choice, f"burst {name} {choice.product.shape}")
-        session.metric(quantities.rate_of(name), rates[choice], params)
+    rates = {each: products.burst(each, f"burst {name} {each.product.shape}") for each in choices}
+    session.metric(quantities.rate_of(name), rates[fixed], _params(name, "burst"))
     session.fact("shape", str(fixed.product.shape), {"type": name})
-    if search:  # not a fact, since two sound cards can differ in it
-        for side, size in choices[-1][0].product.shape._asdict().items():
+    if search:
+        best = max(rates, key=lambda each: rates[each].value or 0)
+        params = _params(name, "burst") | {"shape": "best"}
+        session.metric(quantities.rate_of(name), rates[best], params)
+        for side, size in best.product.shape._asdict().items():  # two sound cards can differ in it
             params = {"type": name, "side": side}
             session.metric(quantities.BEST_SHAPE, Estimate.exact(size), params)
     return fixed

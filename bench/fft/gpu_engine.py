@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,7 @@ class GpuEngine:
             )
         )
         self._kernels: dict[Variant, Any] = {}  # by build
+        self._tables: dict[Variant, Buffer] = {}
         self._logs: dict[Variant, str] = {}
 
     def compiling(self, variants: Iterable[Variant]) -> AbstractContextManager[None]:
@@ -53,8 +55,8 @@ class GpuEngine:
     def allocate(self, size: int) -> Buffer:
         return self._cupy.empty(size, np.uint8)
 
-    def write(self, buffer: Buffer, content: np.ndarray, offset: int = 0) -> None:
-        buffer[offset : offset + content.nbytes].set(content.reshape(-1).view(np.uint8))
+    def write(self, buffer: Buffer, content: np.ndarray) -> None:
+        buffer[: content.nbytes].set(content.reshape(-1).view(np.uint8))
 
     def read(self, buffer: Buffer, size: int, offset: int = 0) -> np.ndarray:
         return np.asarray(buffer[offset : offset + size].get())
@@ -62,8 +64,8 @@ class GpuEngine:
     def poison(self, buffer: Buffer) -> None:
         buffer.data.memset_async(POISON, buffer.nbytes)
 
-    def copier(self, source: Buffer, target: Buffer, size: int) -> Enqueue:
-        return lambda: target.data.copy_from_device_async(source.data, size)
+    def copier(self, source: Buffer, target: Buffer, size: int, offset: int = 0) -> Enqueue:
+        return partial((target.data + offset).copy_from_device_async, source.data, size)
 
     def _kernel(self, variant: Variant) -> Any:
         if variant.build not in self._kernels:
@@ -72,8 +74,8 @@ class GpuEngine:
             kernel = self._gpu.kernel(program, "fft")
             if not self._is_hip:
                 kernel.max_dynamic_shared_size_bytes = self.limits.shared_bytes
+            table = self._tables[variant.build] = self._cupy.asarray(variant.table)
             if variant.twiddles == "constant" and variant.threads > 1:
-                table = self._cupy.asarray(variant.table)
                 symbol = self._gpu.module(program).get_global("constant_roots")
                 symbol.copy_from_device(table.data, table.nbytes)
             self._kernels[variant.build] = kernel
@@ -101,7 +103,7 @@ class GpuEngine:
             source = work.source
             if variant.loads == "texture":
                 source = self._texture(source, work.size(variant))
-        table, shared = self._cupy.asarray(variant.table), self._shared_bytes(variant)
+        table, shared = self._tables[variant.build], self._shared_bytes(variant)
         ahead = np.uint32(variant.blocks_ahead(self._card["multiProcessorCount"]))
         arguments = source, work.target, table, *work.scalars(variant.precision), ahead
         grid, block = (work.blocks(variant),), (variant.block,)
@@ -113,7 +115,7 @@ class GpuEngine:
         return enqueue
 
     def library_launcher(self, n: int, precision: Precision, work: Work) -> Enqueue:
-        with _as_measurement_error():
+        with _as_measurement_error(), self._cupy.cuda.Device(self._gpu.target.index):  # any thread
             fft = self._cupy.cuda.cufft  # hipFFT on ROCm
             kind = fft.CUFFT_C2C if precision == "complex64" else fft.CUFFT_Z2Z
             plan = fft.Plan1d(n, kind, work.batch)

@@ -65,8 +65,8 @@ class OpenClEngine:
     def allocate(self, size: int) -> Buffer:
         return self._cl.Buffer(self._opencl.context, self._cl.mem_flags.READ_WRITE, size)
 
-    def write(self, buffer: Buffer, content: np.ndarray, offset: int = 0) -> None:
-        self._cl.enqueue_copy(self._queue, buffer, content, dst_offset=offset)
+    def write(self, buffer: Buffer, content: np.ndarray) -> None:
+        self._cl.enqueue_copy(self._queue, buffer, content)
 
     def read(self, buffer: Buffer, size: int, offset: int = 0) -> np.ndarray:
         content = np.empty(size, np.uint8)
@@ -77,8 +77,9 @@ class OpenClEngine:
         pattern = np.full(8, POISON, np.uint8)
         self._cl.enqueue_fill_buffer(self._queue, buffer, pattern, 0, buffer.size)
 
-    def copier(self, source: Buffer, target: Buffer, size: int) -> Enqueue:
-        return lambda: self._cl.enqueue_copy(self._queue, target, source, byte_count=size)
+    def copier(self, source: Buffer, target: Buffer, size: int, offset: int = 0) -> Enqueue:
+        copy, queue = self._cl.enqueue_copy, self._queue
+        return lambda: copy(queue, target, source, byte_count=size, dst_offset=offset)
 
     def _image(self, buffer: Buffer, size: int) -> Buffer:
         cl, shape = self._cl, (size // TEXEL_BYTES,)

@@ -2,7 +2,9 @@
 
 import gzip
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -51,6 +53,7 @@ _CHECKING, _CHECKING_OPENCL = 0.3, 0.6  # of the suite's time
 _FINALISTS = 4
 _AT_ONCE = 128  # variants between two signs of life
 _COPY_WORD = 16
+_PLANNED_BATCH = 64  # so that the plans made ahead take little memory
 _RANDOM_SIGNALS = 4 * MIB // 16 + 1  # of 2 points. Odd, so that no slip by a power of two hides.
 
 
@@ -110,7 +113,8 @@ class Study:
         with self._engine.compiling([*self._copies, *variants]):
             for copy in self._copies:  # first: a card that fails here is not worth the compiling
                 check.check_variant(self._engine, copy, self._session.rng)
-            checked = [self._check(*each) for each in self._spans(0, share)]
+            with self._planning():
+                checked = [self._check(*each) for each in self._spans(0, share)]
         try:
             for (group, span), findings in zip(self._spans(share, 1), checked, strict=True):
                 self._measure(group, findings, span)
@@ -118,6 +122,18 @@ class Study:
             table = gzip.compress(results.as_csv(self._rows), mtime=0)
             self._session.raw(results.TABLE, "Every variant that was tried", table)
         self._conclude()
+
+    @contextmanager
+    def _planning(self) -> Iterator[None]:
+        """The library's first plan of a size takes long, and it keeps what that built."""
+        spare = ThreadPoolExecutor(1)
+        try:
+            for group in self._groups if self._engine.library else ():
+                work = replace(self._work, batch=min(group.batch, _PLANNED_BATCH))
+                spare.submit(self._engine.library_launcher, group.n, group.precision, work)
+            yield
+        finally:
+            spare.shutdown(cancel_futures=True)
 
     def _spans(self, start: float, end: float) -> list[tuple[Group, Span]]:
         """Each group's part of a span of the progress."""
@@ -157,8 +173,11 @@ class Study:
         if precision != self._filled:
             random = check.random_signals(self._session.rng, _RANDOM_SIGNALS, 2, precision)
             content = random.reshape(-1).view(np.uint8)
-            for offset in range(0, self._size, content.size):
-                self._engine.write(self._work.source, content[: self._size - offset], offset)
+            source, done = self._work.source, content.size
+            self._engine.write(source, content[: self._size])
+            while done < self._size:
+                self._engine.copier(source, source, min(done, self._size - done), done)()
+                done *= 2
             self._filled = precision
 
     def _check(self, group: Group, span: Span) -> dict[Variant, Finding]:

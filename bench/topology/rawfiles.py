@@ -4,6 +4,7 @@ import gzip
 import re
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from bench.topology.sweeps import CONTROL, Kind, Row, Sweep, Sweeps
@@ -45,9 +46,10 @@ def plain_name(device: str) -> str:
 
 
 def encode(sweep: Sweep, kind: Kind) -> bytes:
-    separator = "," if kind.keys else "\n"
-    rows = ([*row.keys, *row.cycles.astype(int).tolist()] for row in sweep)
-    return "".join(separator.join(map(str, row)) + "\n" for row in rows).encode()
+    rows = ([*map(int, row.keys), *row.cycles.astype(int).tolist()] for row in sweep)
+    # A JSON list without its brackets, which is ten times as fast as `str`.
+    content = b"".join(msgspec.json.encode(row)[1:-1] + b"\n" for row in rows)
+    return content if kind.keys else content.replace(b",", b"\n")
 
 
 def decode(content: bytes, kind: Kind, origin: str) -> Sweep:

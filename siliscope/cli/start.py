@@ -1,5 +1,7 @@
 """The programs' first lines. Signals are caught before the imports, which take up to a second."""
 
+import atexit
+import gc
 import sys
 
 try:
@@ -12,6 +14,7 @@ except KeyboardInterrupt:  # even these take as long as Python's own start
 def prepare() -> None:
     signals.install()
     streams.install()
+    atexit.register(gc.freeze)  # or the exit searches a whole record for cycles
 
 
 def tasks() -> None:

@@ -90,6 +90,7 @@ class Suite(Generic[Options]):
     diagnose: Callable[[Session], Iterable[Diagnosis]] = _nothing
     stages: Callable[[Options], list[Stage[Options]]] = _all_at_once
     vet: Callable[[Options, Target], object] = _nothing  # refuses what this machine cannot serve
+    vet_cards: Callable[[Options, list[Target]], object] = _nothing  # the same, for all of a run's
     name: str = field(default="", kw_only=True)  # the loader gives it
 
     @property
@@ -104,10 +105,11 @@ class Suite(Generic[Options]):
             raise RequestError(f"{origin}: [{self.name}] {str(error).rstrip('.')}.") from None
         return options
 
-    def obstacle(self, options: Options, target: Target) -> NotApplicable | None:
+    def obstacle(self, options: Options, cards: list[Target]) -> NotApplicable | None:
         """Why it will be skipped, where that is known before its process starts."""
         try:
-            self.vet(options, target)
+            self.vet(options, cards[0])
+            self.vet_cards(options, cards)
         except NotApplicable as error:
             return error
         return None

@@ -69,7 +69,7 @@ class Run:
             Job(suite, suite.options_of(config.options.get(name, {})), self.config, self.target)
             for name, suite in self._suites.items()
         ]
-        reasons = {job.suite.name: job.suite.obstacle(job.options, self.target) for job in jobs}
+        reasons = {job.suite.name: job.suite.obstacle(job.options, self.cards) for job in jobs}
         self._skipped = {name: reason for name, reason in reasons.items() if reason}
         self.record = environment.new_record(self.config, jobs, self.cards)
         self.record.labels = dict(labels)

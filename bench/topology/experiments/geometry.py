@@ -1,5 +1,6 @@
 """The sweeps that show a cache's fetch granularity, size and line size."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from siliscope.results.estimate import Estimate
 _STRIDES = (4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 _WIDEST_LINE = 1024
 _LEAST_SAMPLES = 256
+_NO_NARROWER = 0.8
 _OVERFLOWS = (0.65, 0.8, 0.95, 1.15, 1.25, 1.35, 1.5)  # of the size
 
 
@@ -72,11 +74,15 @@ def size_sweep(
     sweep: Sweep = []
     octaves = np.log2(cache.largest / cache.smallest)
     sweep += take(np.geomspace(cache.smallest, cache.largest, round(2 * octaves) + 2))
+    width = math.inf
     for _ in range(2 if probe.quick else 3):
         found = judge(sweep)
         if found.kind != "estimate":
             break
         low, high = found.bounds
+        if high - low > _NO_NARROWER * width:  # the rise itself is that wide
+            break
+        width = high - low
         margin = max((high - low) / 8, 2 * stride)
         low, high = max(low - margin, cache.smallest), min(high + margin, cache.largest)
         sweep += take(np.linspace(low, high, 10 if probe.quick else 24))

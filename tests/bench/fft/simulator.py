@@ -67,8 +67,8 @@ class SimulatedEngine:
     def allocate(self, size):
         return np.zeros(size, np.uint8)
 
-    def write(self, buffer, content, offset=0):
-        buffer[offset : offset + content.nbytes] = content.reshape(-1).view(np.uint8)
+    def write(self, buffer, content):
+        buffer[: content.nbytes] = content.reshape(-1).view(np.uint8)
 
     def read(self, buffer, size, offset=0):
         return buffer[offset : offset + size].copy()
@@ -76,8 +76,11 @@ class SimulatedEngine:
     def poison(self, buffer):
         buffer[:] = POISON
 
-    def copier(self, source, target, size):
-        return Launch(None, lambda: 2 * size / (0.99 * COPY))
+    def copier(self, source, target, size, offset=0):
+        def run():
+            target[offset : offset + size] = source[:size]
+
+        return Launch(run if offset else None, lambda: 2 * size / (0.99 * COPY))
 
     def launcher(self, variant, work):
         n, precision = variant.n, variant.precision
