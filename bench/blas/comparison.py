@@ -28,6 +28,7 @@ _CLOSE_RIVAL = 1.5  # times as slow
 _TELLING_FLOPS = 1e7  # a smaller problem's rate is that of starting threads
 _FORECAST_SLACK = 1.5  # by which a real call may pass the limit that its forecast kept
 _USUAL = Stopping(seconds=0.025, min_samples=8, max_samples=200, warm_ups=0)
+_OF_A_HEADLINE = Stopping.exactly(9, warm_ups=0)  # the fewest whose interval is not their range
 _QUICK = replace(_USUAL, tolerance=0.03, seconds=0.015, min_samples=stats.MIN_SAMPLES)
 
 
@@ -142,11 +143,12 @@ class Comparison:
         return float(max(problem.flops / rate, overhead))
 
     def _sample(self, task: Task, libraries: list[Implementation]) -> dict[Implementation, Samples]:
+        rule = _OF_A_HEADLINE if task.is_headline and self.rule is _USUAL else self.rule
         while libraries:
             labels = {each: label_of(task.problem, each) for each in libraries}
             timers = {labels[each]: partial(_take_turn, each) for each in libraries}
             try:
-                found = self.session.sample_together(timers, self.rule)
+                found = self.session.sample_together(timers, rule)
                 return {each: found[labels[each]] for each in libraries}
             except _FailedInTurnError as failure:
                 self._fail(task, failure.implementation, failure.cause)

@@ -63,6 +63,7 @@ class Api:
 
 class GpuTrial(Trial):
     most_rounds = 128  # all must be queued before the first one starts
+    stays_warm = True  # no other library takes turns with it
 
     def __init__(self, workload: Workload, gpu: Gpu, calls: native.Calls) -> None:
         super().__init__(workload)

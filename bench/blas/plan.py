@@ -7,6 +7,7 @@ from enum import Enum, auto
 from bench.blas import libraries, native
 from bench.blas.libraries import GPU_LIBRARIES, Library
 from bench.blas.options import Options, Table, read_tables
+from bench.blas.quantities import CPU_HEADLINE_ORDER, GPU_HEADLINE_ORDER
 from bench.blas.routines import Problem
 from siliscope.cli.errors import NotApplicable, RequestError
 from siliscope.devices import host
@@ -27,6 +28,7 @@ class Task:
     problem: Problem
     energy: bool = True
     threads: Threads = Threads.EVERY
+    is_headline: bool = False  # which gets more samples
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ _LEVEL_3 = _Ladder(_MATRICES, (1024,), (2048, 8192), cpu_energy=(512,))
 _DEFAULT_SET = {
     "DAXPY": _Ladder(_VECTORS, (), (2**27,), (2**22,), (2**27,), scaling=2**22),
     "DASUM": _Ladder(_VECTORS, (), (2**27,)),
-    "DGEMV": _Ladder((*_MATRICES, 2048), (), (8192,), (2048,), (8192,)),
+    "DGEMV": _Ladder((*_MATRICES, 2048), (), (8192,), cpu_energy=(2048,)),
     "DGEMM": _Ladder(
         sizes=(16, 32, 64, 128, 256, 512, 1024),
         at_most_threads=(2048,),
@@ -107,7 +109,7 @@ def make(options: Options, target: Target, quick: bool) -> Plan:
     if options.benchmarks is None:
         _add_ladders(plan, _QUICK_SET if quick else _DEFAULT_SET, uses_cpu, uses_gpu)
         if options.threads != "sweep":
-            plan.cpu = [Task(task.problem, task.energy) for task in plan.cpu]
+            plan.cpu = [replace(task, threads=Threads.EVERY) for task in plan.cpu]
     else:
         tables, plan.notes = read_tables(options.benchmarks)
         _add_tables(plan, tables, target, uses_cpu, uses_gpu)
@@ -148,9 +150,13 @@ def _add_ladders(plan: Plan, ladders: dict[str, _Ladder], uses_cpu: bool, uses_g
         sizes = ladder.sizes + ladder.at_most_threads
         for size in sizes if uses_cpu else ():
             problem = Problem.square(name, size)
-            plan.cpu.append(Task(problem, size in ladder.cpu_energy, ladder.threads(size)))
+            is_headline = (name, size) == ("DGEMM", CPU_HEADLINE_ORDER)
+            energy = size in ladder.cpu_energy
+            plan.cpu.append(Task(problem, energy, ladder.threads(size), is_headline))
         for size in sizes + ladder.on_gpu if uses_gpu else ():
-            plan.gpu.append(Task(Problem.square(name, size), size in ladder.gpu_energy))
+            is_headline = (name, size) == ("DGEMM", GPU_HEADLINE_ORDER)
+            energy = size in ladder.gpu_energy
+            plan.gpu.append(Task(Problem.square(name, size), energy, is_headline=is_headline))
 
 
 def _add_tables(

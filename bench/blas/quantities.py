@@ -23,8 +23,13 @@ ENERGY = POWER.but(name="energy", title="Energy of a call", unit="J")
 EFFICIENCY = POWER.but(name="efficiency", title="Efficiency", unit="FLOP/J", better="higher")
 _OF_ENERGY = (POWER, IDLE_POWER, ENERGY, EFFICIENCY)
 
-_ON_GPU: Params = {"routine": "DGEMM", "m": 8192, "n": 8192, "k": 8192}
-_ON_CPU: Params = {"routine": "DGEMM", "library": "openblas", "m": 1024, "n": 1024, "k": 1024}
+CPU_HEADLINE_ORDER, GPU_HEADLINE_ORDER = 1024, 8192
+_ON_GPU: Params = {"routine": "DGEMM", **dict.fromkeys("mnk", GPU_HEADLINE_ORDER)}
+_ON_CPU: Params = {
+    "routine": "DGEMM",
+    "library": "openblas",
+    **dict.fromkeys("mnk", CPU_HEADLINE_ORDER),
+}
 
 DECLARED = Declarations(
     quantities=(

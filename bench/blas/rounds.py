@@ -63,7 +63,9 @@ class InRounds(Comparison):
         self._held[task, implementation] = rate, *energy
 
     def revisit(self, heartbeat: Callable[[], None]) -> None:
-        for task, libraries in self._problems:
+        """The headline, which is the last of its problem, is also visited first."""
+        headlines = [each for each in self._problems if each[0].is_headline]
+        for task, libraries in headlines[-1:] + self._problems:
             heartbeat()
             working = [each for each in libraries if self._held[task, each][0].value]
             self._sample(task, self._load(task, working))

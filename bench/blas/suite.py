@@ -81,6 +81,7 @@ SUITE = Suite(
     can_overlap_host_work=True,
     commands={"blas": command.blas},
     programs=_programs,
+    compiles_ahead=lambda options, arch, quick: _programs(arch),
     diagnose=_checks,
     stages=_stages,
     vet=_vet,

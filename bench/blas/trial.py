@@ -26,6 +26,7 @@ class Trial(ABC):
     """A round is one call on each copy of the operands."""
 
     most_rounds = 2**30  # in a sample
+    stays_warm = False  # from one sample to the next
 
     def __init__(self, workload: Workload) -> None:
         self.workload = workload
@@ -56,13 +57,13 @@ class Trial(ABC):
         if self._round_seconds == math.inf:  # made anew, after a crash on another problem
             self.calibrate()
         rounds = min(self._rounds_in(SAMPLE_SECONDS), self.most_rounds)
-        leads_in = self._round_seconds < _LEAD_IN_BELOW
-        if leads_in:
+        is_short = self._round_seconds < _LEAD_IN_BELOW
+        if is_short and not self.stays_warm:
             self.run(rounds)
-        elif not self.workload.problem.operation.destroys_inputs:
+        if not is_short and not self.workload.problem.operation.destroys_inputs:
             self.workload.restore()  # so that the check needs no call of its own
         seconds = self.run(rounds) / rounds
-        self._holds_one_result = rounds == 1 and not leads_in
+        self._holds_one_result = rounds == 1 and not is_short
         # Following the best pace keeps one slow moment of the calibration from shortening samples.
         self._round_seconds = min(self._round_seconds, seconds)
         return seconds / self.workload.problem.copies

@@ -26,12 +26,13 @@ FIXED, SMALL = Shape(8192, 8192, 8192), Shape(2048, 2048, 2048)
 _LONGEST_SECONDS = 0.1  # of a product at the fixed shape; a slower type takes the small one
 _ALGORITHMS = 6
 _TRIAL_SECONDS = 0.02  # for the algorithms of one shape, beyond the first two
-_CLEAR_LEAD = 0.99  # one that barely leads in a burst may draw more power, and lose when sustained
+_CLEAR_LEAD = 0.985  # one that barely leads in a burst may draw more power, and lose when sustained
+_CHANCE = 0.995  # a rival that trails this in its trial will not reach that lead
 _LONGEST_REST = 0.012
 _BURSTS = Stopping(seconds=0.12, min_samples=7, max_samples=20, warm_ups=0)
 _PLAYOFF = Stopping.exactly(3, warm_ups=0)
 _STRETCH_SECONDS = 0.04
-_SETTLE_COLD, _SETTLE_WARM = 1.0, 0.15
+_SETTLE_COLD, _SETTLE_WARM = 1.0, 0.28  # a change of load swings the clock for a quarter second
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Products:
         """One trial can be a few percent off, so a rival of the favourite must win a playoff."""
         first, *others = self._tried(kind, shape)
         rival = min(others, key=lambda each: each.seconds, default=None)
-        if rival is None or rival.seconds > first.seconds:
+        if rival is None or rival.seconds > _CHANCE * first.seconds:
             return first
         timers = {
             f"playoff {kind.name} {each.algorithm}": partial(

@@ -115,7 +115,7 @@ class GpuEngine:
         return enqueue
 
     def library_launcher(self, n: int, precision: Precision, work: Work) -> Enqueue:
-        with _as_measurement_error(), self._cupy.cuda.Device(self._gpu.target.index):  # any thread
+        with _as_measurement_error():
             fft = self._cupy.cuda.cufft  # hipFFT on ROCm
             kind = fft.CUFFT_C2C if precision == "complex64" else fft.CUFFT_Z2Z
             plan = fft.Plan1d(n, kind, work.batch)

@@ -23,7 +23,8 @@ OCCUPANCY = REGISTERS.but(name="occupancy", title="Occupancy")
 BATCH = Quantity("batch", "Signals in a batch", "1", "software", "exact", family=("precision",))
 
 OF_A_KERNEL = (*_TIMED, REGISTERS, SPILL_BYTES, OCCUPANCY)
-_BEST: Params = {"study": "best", "precision": "complex64", "n": 64}
+HEADLINE_N = 64
+_BEST: Params = {"study": "best", "precision": "complex64", "n": HEADLINE_N}
 
 DECLARED = Declarations(
     quantities=(

@@ -2,12 +2,10 @@
 
 import gzip
 import math
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import numpy as np
 
@@ -21,7 +19,7 @@ from bench.fft.results import Finding
 from bench.fft.variant import POWERS, Precision, Variant
 from siliscope.cli.errors import MeasurementError
 from siliscope.devices import host
-from siliscope.harness.sampling import Stopping
+from siliscope.harness.sampling import Stopping, Timer
 from siliscope.harness.session import Session
 from siliscope.results.estimate import Estimate
 from siliscope.results.privacy import anonymous
@@ -53,7 +51,6 @@ _CHECKING, _CHECKING_OPENCL = 0.3, 0.6  # of the suite's time
 _FINALISTS = 4
 _AT_ONCE = 128  # variants between two signs of life
 _COPY_WORD = 16
-_PLANNED_BATCH = 64  # so that the plans made ahead take little memory
 _RANDOM_SIGNALS = 4 * MIB // 16 + 1  # of 2 points. Odd, so that no slip by a power of two hides.
 
 
@@ -87,6 +84,12 @@ def _pieces(group: Group) -> list[tuple[str, list[Variant]]]:
     ]
 
 
+def _every_other_time(timer: Timer) -> Timer:
+    """The copy is the same beside every size, so it can do with half the samples."""
+    turns = cycle([timer, lambda: math.nan])
+    return lambda: next(turns)()
+
+
 class Study:
     def __init__(
         self, session: Session, engine: Engine, groups: list[Group], inverse: bool = False
@@ -113,8 +116,7 @@ class Study:
         with self._engine.compiling([*self._copies, *variants]):
             for copy in self._copies:  # first: a card that fails here is not worth the compiling
                 check.check_variant(self._engine, copy, self._session.rng)
-            with self._planning():
-                checked = [self._check(*each) for each in self._spans(0, share)]
+            checked = [self._check(*each) for each in self._spans(0, share)]
         try:
             for (group, span), findings in zip(self._spans(share, 1), checked, strict=True):
                 self._measure(group, findings, span)
@@ -122,18 +124,6 @@ class Study:
             table = gzip.compress(results.as_csv(self._rows), mtime=0)
             self._session.raw(results.TABLE, "Every variant that was tried", table)
         self._conclude()
-
-    @contextmanager
-    def _planning(self) -> Iterator[None]:
-        """The library's first plan of a size takes long, and it keeps what that built."""
-        spare = ThreadPoolExecutor(1)
-        try:
-            for group in self._groups if self._engine.library else ():
-                work = replace(self._work, batch=min(group.batch, _PLANNED_BATCH))
-                spare.submit(self._engine.library_launcher, group.n, group.precision, work)
-            yield
-        finally:
-            spare.shutdown(cancel_futures=True)
 
     def _spans(self, start: float, end: float) -> list[tuple[Group, Span]]:
         """Each group's part of a span of the progress."""
@@ -264,10 +254,12 @@ class Study:
         enough = GIB // 2 if stage in ("survey", "race") else GIB
         repeats = min(repeats * max(enough // group.size, 1), 16) if self._on_gpu else 1
         prefix = f"{stage} {group.precision} n={group.n} "
-        timers = {
+        timers: dict[str, Timer] = {
             prefix + name: partial(self._engine.time, enqueue, repeats)
             for name, enqueue in launchers.items()
         }
+        if stage == "final" and self._on_gpu and group.n != quantities.HEADLINE_N:
+            timers[prefix + "copy"] = _every_other_time(timers[prefix + "copy"])
         is_hurried = self._session.quick and stage in ("final", "copies")
         rule = self._rules["survey" if is_hurried else stage]
         found = self._session.sample_together(timers, rule)

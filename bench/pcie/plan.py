@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable
 
 from bench.pcie.backend import Backend
 from bench.pcie.methods import METHODS, Method, Place, Point
-from bench.pcie.options import DEFAULT_SIZES, Options, parse_sizes
+from bench.pcie.options import Options, parse_sizes
 from siliscope.cli.errors import RequestError
-from siliscope.results.units import GIB, KIB, MIB, quantity
+from siliscope.results.units import KIB, quantity
 
 TINY = 4
 _QUICK_SIZES = "1M,10M,100M"
-_LARGEST, _ZERO_COPY_LARGEST = GIB, 100 * MIB  # a link, and a memcpy, show nothing new beyond it
+# A link, and a memcpy, show nothing new beyond these.
+_USUAL_SIZES, _ZERO_COPY_SIZES = "512K,1M,10M,100M,1G", "512K,1M,10M,100M"
 # Below the sizes asked for, these show the fixed cost and the climb towards the peak.
 SMALL_SIZES = (TINY, *(n * KIB for n in (1, 4, 16, 32, 64, 128, 256)))
 
@@ -18,9 +19,9 @@ SMALL_SIZES = (TINY, *(n * KIB for n in (1, 4, 16, 32, 64, 128, 256)))
 def wanted_sizes(options: Options, quick: bool, zero_copy: bool) -> list[int]:
     if options.sizes is not None:
         return parse_sizes(options.sizes)
-    usual = parse_sizes(_QUICK_SIZES if quick else DEFAULT_SIZES)
-    largest = _ZERO_COPY_LARGEST if zero_copy else _LARGEST
-    return [size for size in usual if size <= largest]
+    if quick:
+        return parse_sizes(_QUICK_SIZES)
+    return parse_sizes(_ZERO_COPY_SIZES if zero_copy else _USUAL_SIZES)
 
 
 def fitting_sizes(

@@ -18,8 +18,10 @@ _MOST_PROCESSES = 32  # each holds a compiler of its own
 
 @contextmanager
 def compiling_few(programs: Iterable[Program], arch: str) -> Iterator[None]:
+    """In the order given: side by side, the first would wait for the others' locks."""
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(compiler.build_all, programs, arch)
+        for program in programs:
+            pool.submit(compiler.build, program, arch)
         yield
 
 

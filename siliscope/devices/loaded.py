@@ -10,6 +10,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from inspect import getattr_static
 from pathlib import Path
 
@@ -41,9 +42,9 @@ def files_in_use() -> list[bytes]:
 
 
 def describe(used: Iterable[bytes]) -> tuple[list[Library], dict[str, str]]:
-    """The libraries among the files, and the packages of all. Slow, so done once for a run."""
+    """The libraries among the files, and the packages of all. Slow where nothing is cached."""
     compiled_here = cache_folder("blas").resolve()
-    every = {Path(os.fsdecode(each)).resolve() for each in used}
+    every = set(map(_resolved, used))
     files = sorted(
         each
         for each in every
@@ -66,6 +67,11 @@ def describe(used: Iterable[bytes]) -> tuple[list[Library], dict[str, str]]:
         )
     packages.pop("pypi:siliscope", None)
     return listed, dict(sorted(packages.items()))
+
+
+@cache
+def _resolved(file: bytes) -> Path:
+    return Path(os.fsdecode(file)).resolve()
 
 
 class _File(msgspec.Struct):

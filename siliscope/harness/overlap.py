@@ -36,7 +36,9 @@ def arranged(due: list[Job], cards: list[Target]) -> tuple[list[Job], list[Job]]
     of_host = [job for job in due if not (job.suite.uses_gpu or job.options.chooses_cores())]
     # The first suite compiles for itself, unless the host's suites must wait for that to end.
     ahead = leading if of_host else leading[1:]
-    jobs = [replace(job, cards=cards, only_compiles=True) for job in ahead if job.programs(2)[1:]]
+    jobs = [replace(job, cards=cards, only_compiles=True) for job in ahead if job.compiles_much()]
+    for job in jobs[1:]:  # which have time, and would slow the host's side of the card's work
+        job.cores = host.allowed_cores()[: host.allowed_threads() // 2]
     cores = host.allowed_cores()[: -_OWN_THREADS * len(cards)]
     jobs += [replace(job, cores=cores) for job in of_host]
     return [job for job in due if job not in of_host], jobs
@@ -56,7 +58,7 @@ def turns(due: list[Job], cards: list[Target], meanwhile: list[Job]) -> list[lis
 
 def batches(whole: Job, cards: list[Target], meanwhile: list[Job]) -> list[list[Job]]:
     """Beside the host's work, a card's part runs by itself, on the cores that a suite leaves."""
-    taken = {core for job in meanwhile for core in job.cores or ()}
+    taken = {core for job in meanwhile if not job.only_compiles for core in job.cores or ()}
     found = list(stages.batches(whole, cards, in_stages=bool(meanwhile)))
     for job in chain(*found):
         if taken and job.only == "card":  # many launches in a row must not wait for a core

@@ -126,8 +126,9 @@ class Run:
         programs = []
         if self.target.has_cupy:
             programs = first.programs(1)
-            for job in later:  # those that can overlap have many, and a process to compile them
-                programs += job.programs(2 if job.suite.can_overlap_host_work else None)
+            for job in later:
+                has_own_compilers = job.suite.can_overlap_host_work and job.compiles_much()
+                programs += job.programs(2 if has_own_compilers else None)
         with background.compiling_few(dict.fromkeys(programs), self.target.arch):
             supervisor.begin(self._meanwhile)
             self._take_turns(supervisor)

@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -30,6 +30,7 @@ from siliscope.harness.session import Part, Session
 from siliscope.results.record import Config, SuiteResult
 
 _SET_PARENT_DEATH_SIGNAL = 1  # of prctl
+_FEW_PROGRAMS = 3
 _FREE_TO_STAY = 0.98  # of the card's memory: what libraries keep is lost to the later suites
 _DISTURBED = (
     "Other work kept using the GPU, so the figures that it touched are unknown. "
@@ -53,6 +54,11 @@ class Job:
     def programs(self, most: int | None = None) -> list[Program]:
         found = self.suite.compiles_ahead(self.options, self.target.arch, self.config.quick)
         return list(dict.fromkeys(islice(found, most)))
+
+    def compiles_much(self) -> bool:
+        """Programs that must first be planned are taken to be many."""
+        found = self.suite.compiles_ahead(self.options, self.target.arch, self.config.quick)
+        return not isinstance(found, Sized) or len(found) > _FEW_PROGRAMS
 
 
 def work(job: Job, emit: Callable[[events.Event], None], holds_card: bool = False) -> bool:

@@ -18,7 +18,6 @@ from siliscope.system import parallel
 
 REPORT = "README.md"
 _NO_SUITE = "all"
-_MOST_DRAWING = 16  # processes, which take little memory
 _EARLIER_REPORT = "README.earlier.md"
 _LAST_LINE = re.compile(r"\n(\| .* \||</details>|!\[.*\]\(graphs/.*\))\n\Z")
 # 935 or 1,100 pixels wide, and with no text chunk before its resolution.
@@ -52,8 +51,7 @@ def pictures(drawn: Mapping[str, Chart | Diagram]) -> dict[str, bytes]:
         return {}
     from siliscope.publish import plots  # Matplotlib takes a second
 
-    made = parallel.each(plots.png, [*drawn.values()], most=_MOST_DRAWING)
-    return dict(zip(drawn, made, strict=True))
+    return dict(zip(drawn, parallel.each(plots.png, [*drawn.values()]), strict=True))
 
 
 def files(record: Record, leading: Sequence[str] | None = None) -> dict[str, bytes]:

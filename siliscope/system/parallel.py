@@ -20,9 +20,7 @@ Result = TypeVar("Result")
 _FEW, _MOST_PROCESSES = 8, 8
 
 
-def each(
-    function: Callable[..., Result], *arguments: Sequence[Any], most: int = _MOST_PROCESSES
-) -> Iterator[Result]:
+def each(function: Callable[..., Result], *arguments: Sequence[Any]) -> Iterator[Result]:
     """Like `map`."""
     calls = list(zip(*arguments, strict=True))
     if len(calls) <= _FEW:
@@ -31,7 +29,7 @@ def each(
     workers: dict[Any, multiprocessing.Process] = {}
     try:
         with signals.held():  # a new process must not obey the handlers that it inherits
-            for _ in range(min(os.cpu_count() or 1, most, len(calls))):
+            for _ in range(min(os.cpu_count() or 1, _MOST_PROCESSES)):
                 ours, theirs = multiprocessing.Pipe()
                 worker = multiprocessing.Process(
                     target=_serve, args=(theirs, function), daemon=True
