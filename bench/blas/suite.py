@@ -79,6 +79,7 @@ SUITE = Suite(
     declared=DECLARED,
     seconds=Seconds(14, quick=4, without_gpu=6),
     can_overlap_host_work=True,
+    shares_process=True,
     commands={"blas": command.blas},
     programs=_programs,
     compiles_ahead=lambda options, arch, quick: _programs(arch),

@@ -66,6 +66,7 @@ SUITE = Suite(
     declared=quantities.DECLARED,
     seconds=Seconds(14, quick=6),
     can_overlap_host_work=True,
+    shares_process=True,
     commands={"compute": command.compute},
     vet=needs_gpu,
     programs=programs,

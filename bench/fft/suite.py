@@ -29,6 +29,7 @@ SUITE = Suite(
     declared=DECLARED,
     seconds=Seconds(11, quick=4.0, without_gpu=7),
     can_overlap_host_work=True,
+    shares_process=True,
     commands={"fft": command.fft},
     programs=programs,
     compiles_ahead=_of_a_run,

@@ -94,6 +94,7 @@ SUITE = Suite(
     declared=quantities.DECLARED,
     seconds=Seconds(1.5, quick=1.5),
     can_overlap_host_work=True,
+    shares_process=True,
     vet=_vet,
     programs=lambda arch: stress.PROGRAMS,
     compiles_ahead=lambda options, arch, quick: stress.PROGRAMS,

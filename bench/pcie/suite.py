@@ -20,6 +20,7 @@ SUITE = Suite(
     measure=measure,
     declared=DECLARED,
     seconds=Seconds(5, quick=2, without_gpu=5),
+    shares_process=True,
     commands={"pcie": pcie},
     stages=_stages,
     programs=lambda arch: [through_cupy.PROGRAM],

@@ -11,6 +11,7 @@ SUITE = Suite(
     declared=DECLARED,
     seconds=Seconds(9, quick=4, without_gpu=11),
     can_overlap_host_work=True,
+    shares_process=True,
     commands={"topology": topology, "analyze": analyze},
     programs=programs,
     compiles_ahead=lambda options, arch, quick: [PROGRAM],

@@ -17,11 +17,13 @@ _MOST_PROCESSES = 32  # each holds a compiler of its own
 
 
 @contextmanager
-def compiling_few(programs: Iterable[Program], arch: str) -> Iterator[None]:
-    """In the order given: side by side, the first would wait for the others' locks."""
+def compiling_few(
+    programs: Iterable[Program], arch: str, later: Iterable[Program] = ()
+) -> Iterator[None]:
+    """Those for `later` come afterwards, since programs side by side wait for the same locks."""
     with ThreadPoolExecutor(1) as pool:
-        for program in programs:
-            pool.submit(compiler.build, program, arch)
+        for group in (programs, later):
+            pool.submit(compiler.build_all, group, arch)
         yield
 
 

@@ -81,8 +81,8 @@ class Suite(Generic[Options]):
     options: type[Any] = SuiteOptions
     method: int = 1  # goes up when a change moves the figures
     seconds: Seconds = field(default_factory=Seconds)
-    # The card times its own part. So the host may work, and the process may be an earlier suite's.
-    can_overlap_host_work: bool = False
+    can_overlap_host_work: bool = False  # since the card times its own part
+    shares_process: bool = False  # since it needs no new context, and leaves one as it found it
     commands: Mapping[str, Callable[..., None]] = field(default_factory=dict)  # for Typer
     programs: Callable[[str], Iterable[Program]] = _nothing  # every GPU kernel, for an --arch
     # Those that a run with these options, quick or not, would wait for.

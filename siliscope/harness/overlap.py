@@ -1,6 +1,6 @@
 """The order of a run's work.
 
-What a card times by itself comes first, in one process. Meanwhile the host compiles for later
+What a card times by itself comes first. Meanwhile the host compiles for later
 suites, and then runs its own.
 """
 
@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain, pairwise
 
 from siliscope.cli.flags import OVERLAP_VARIABLE
-from siliscope.devices import host
+from siliscope.devices import host, pci
 from siliscope.devices.target import Target
 from siliscope.harness import stages
 from siliscope.harness.worker import Job
@@ -50,10 +50,20 @@ def turns(due: list[Job], cards: list[Target], meanwhile: list[Job]) -> list[lis
     if _may_reorder(cards):
         found.sort(key=lambda batch: needs_quiet_host(batch[0]))
         for batch, following in pairwise(found):
-            sharing = [job.target for job in following if not needs_quiet_host(job)]
+            sharing = [job.target for job in following if _can_follow(job)]
             for job in batch:
-                job.may_stay = job.target in sharing
+                job.may_stay = job.suite.shares_process and job.target in sharing
     return found
+
+
+def _can_follow(job: Job) -> bool:
+    """In the process of the suite before it."""
+    if not job.suite.shares_process or job.only == "host":
+        return False
+    if job.suite.can_overlap_host_work:
+        return True
+    # It may open the run's other cards, and want the driver's buffers on the card's NUMA node.
+    return not job.cards and pci.numa_node(job.target.pci_address) is None
 
 
 def batches(whole: Job, cards: list[Target], meanwhile: list[Job]) -> list[list[Job]]:

@@ -121,15 +121,15 @@ class Run:
     def _take_all(self, supervisor: Supervisor) -> None:
         first, *later = [jobs[0] for jobs in self._turns]
         self._warn_of_circumstances(first.suite.name)
-        if host.allowed_threads() > 1:  # spare cores work ahead while the first suite starts
-            supervisor.start_early([*later, *self._meanwhile])
-        programs = []
+        at_once, soon = [], []
         if self.target.has_cupy:
-            programs = first.programs(1)
+            at_once = first.programs(1)
             for job in later:
                 has_own_compilers = job.suite.can_overlap_host_work and job.compiles_much()
-                programs += job.programs(2 if has_own_compilers else None)
-        with background.compiling_few(dict.fromkeys(programs), self.target.arch):
+                soon += job.programs(2 if has_own_compilers else None)
+        with background.compiling_few(at_once, self.target.arch, dict.fromkeys(soon)):
+            if host.allowed_threads() > 1:  # spare cores work ahead while the first suite starts
+                supervisor.start_early([first, *later, *self._meanwhile])
             supervisor.begin(self._meanwhile)
             self._take_turns(supervisor)
             self._await_host(supervisor)
@@ -137,7 +137,7 @@ class Run:
     def _take_turns(self, supervisor: Supervisor) -> None:
         begun: dict[str, list[Ends]] = defaultdict(list)
         for turn, jobs in enumerate(self._turns):
-            if overlap.needs_quiet_host(jobs[0]) or not self._meanwhile:
+            if overlap.needs_quiet_host(jobs[0]) or not overlap.is_wanted(self.cards):
                 self._await_host(supervisor)
                 self._await_saves()
             elif self._outcome.folder:

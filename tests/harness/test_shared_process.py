@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from siliscope.cli.flags import OVERLAP_VARIABLE
-from siliscope.devices import background, discovery, host
+from siliscope.devices import background, discovery, host, pci
 from siliscope.harness import overlap, process
 from siliscope.harness.runner import Run
 from tests.harness import idle_card, simulated_card
@@ -16,7 +16,7 @@ slow = pytest.mark.extended
 @pytest.mark.parametrize(
     ("trouble", "together"),
     [
-        ("", ["topology", "compute", "integrity"]),
+        ("", idle_card.SUITES),
         pytest.param("fault", ["topology", "compute"], marks=slow),
         pytest.param("crash", ["topology", "compute"], marks=slow),
         pytest.param("leak", ["topology", "compute"], marks=slow),
@@ -54,6 +54,17 @@ def test_on_a_node_every_card_is_let_go_before_a_suite_that_opens_the_others():
         ("pcie", None, [False]),
         ("pcie", None, [False]),
         ("blas", "host", [False]),
+        ("collectives", None, [False]),
+    ]
+
+
+@pytest.mark.parametrize(("node", "stays"), [(None, True), (1, False)])
+def test_transfers_get_a_new_process_where_the_numa_node_matters(monkeypatch, node, stays):
+    monkeypatch.setattr(pci, "numa_node", lambda _: node)
+    assert planned(simulated_card.cards(1)) == [
+        ("blas", None, [True]),
+        ("compute", None, [stays]),
+        ("pcie", None, [False]),
         ("collectives", None, [False]),
     ]
 
