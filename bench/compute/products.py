@@ -180,7 +180,9 @@ def _report_bursts(session: Session, products: Products, name: str, search: bool
         for side, size in best.product.shape._asdict().items():  # two sound cards can differ in it
             params = {"type": name, "side": side}
             session.metric(quantities.BEST_SHAPE, Estimate.exact(size), params)
-    return fixed
+    return replace(
+        fixed, seconds=fixed.product.shape.operations / (rates[fixed].value or fixed.rate)
+    )
 
 
 def measure(session: Session, types: list[str], search: bool, span: tuple[float, float]) -> None:
