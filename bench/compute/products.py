@@ -27,7 +27,7 @@ _LONGEST_SECONDS = 0.1  # of a product at the fixed shape; a slower type takes t
 _ALGORITHMS = 6
 _TRIAL_SECONDS = 0.02  # for the algorithms of one shape, beyond the first two
 _CLEAR_LEAD = 0.985  # one that barely leads in a burst may draw more power, and lose when sustained
-_CHANCE = 0.995  # a rival that trails this in its trial will not reach that lead
+_CHANCE = 0.992  # a rival that trails this in its trial will not reach that lead
 _LONGEST_REST = 0.012
 _BURSTS = Stopping(seconds=0.12, min_samples=7, max_samples=20, warm_ups=0)
 _PLAYOFF = Stopping.exactly(3, warm_ups=0)

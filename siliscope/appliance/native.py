@@ -29,7 +29,7 @@ from siliscope.system.paths import PACKAGE, python_path
 
 _POLL_SECONDS = 0.02
 
-Prepare = Callable[[], object] | None
+Prepare = Callable[[Path], object] | None  # is given the run's folder
 
 
 def bench_command(python: str | Path = sys.executable) -> list[str]:
@@ -114,7 +114,7 @@ def _printed(stdout: IO[bytes] | None, prepare: Prepare) -> str:
     assert stdout
     first = stdout.readline()
     if first and prepare:
-        prepare()
+        prepare(Path(os.fsdecode(first).rstrip("\r\n")))
     return os.fsdecode(first + stdout.read())
 
 

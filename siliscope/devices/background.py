@@ -16,6 +16,10 @@ from siliscope.system import parallel
 _MOST_PROCESSES = 32  # each holds a compiler of its own
 
 
+def begin(programs: Iterable[Program], arch: str) -> None:
+    ThreadPoolExecutor(1).submit(compiler.build_all, programs, arch)
+
+
 @contextmanager
 def compiling_few(
     programs: Iterable[Program], arch: str, later: Iterable[Program] = ()

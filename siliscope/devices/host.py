@@ -4,6 +4,7 @@ import os
 import platform
 import subprocess
 import sys
+import time
 from functools import cache
 from pathlib import Path
 
@@ -166,5 +167,8 @@ def is_emulated() -> bool:
 
 def other_load() -> float:
     """How many of the allowed cores other programs keep busy now."""
+    began, own = time.monotonic(), time.process_time()
     busy = psutil.cpu_percent(interval=0.1, percpu=True)
-    return round(sum(busy[core] for core in allowed_cores() if core < len(busy)) / 100, 1)
+    ours = (time.process_time() - own) / (time.monotonic() - began)
+    every = sum(busy[core] for core in allowed_cores() if core < len(busy)) / 100
+    return round(max(every - ours, 0), 1)

@@ -69,6 +69,8 @@ class Run:
             Job(suite, suite.options_of(config.options.get(name, {})), self.config, self.target)
             for name, suite in self._suites.items()
         ]
+        if jobs and self.target.has_cupy:  # the first kernel takes longer than the rest of a start
+            background.begin(min(jobs, key=overlap.needs_quiet_host).programs(1), self.target.arch)
         reasons = {job.suite.name: job.suite.obstacle(job.options, self.cards) for job in jobs}
         self._skipped = {name: reason for name, reason in reasons.items() if reason}
         self.record = environment.new_record(self.config, jobs, self.cards)

@@ -190,6 +190,7 @@ def main() -> None:
         channel.write(msgspec.json.encode(event, enc_hook=lambda scalar: scalar.item()) + b"\n")
         channel.flush()
 
+    gc.freeze()  # the modules, so that the collection after each job is short
     cores, holds_card = host.allowed_cores(), False
     with suppress(KeyboardInterrupt, BrokenPipeError):  # the runner knows why it ends
         while _take(job, emit, job.cores or cores, holds_card):

@@ -4,6 +4,7 @@ import gzip
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -114,6 +115,14 @@ def _published(results: Path, files: tuple[Path, ...]) -> "Published":
 def published_in(results: Path) -> "Published":
     """Read once for as long as nothing is added, since a site asks for each of its runs."""
     return _published(results, tuple(results.glob("*/*.*")))
+
+
+def load_ahead(folder: Path) -> None:
+    """The published run with which the card of a run under way will be compared."""
+    with suppress(RequestError):  # the comparison will meet it again, and say so
+        published = published_in(PUBLISHED)
+        if name := published.like_card(store.load(folder)):
+            published.load(name)
 
 
 class Published:

@@ -73,7 +73,13 @@ def test_memory_follows_the_tightest_limit(cgroups, files, gibibytes):
 def test_only_load_on_the_allowed_cores_counts(monkeypatch):
     monkeypatch.setattr(host, "allowed_cores", lambda: [1, 2])
     monkeypatch.setattr(psutil, "cpu_percent", lambda **_: [100, 100, 50, 100])
+    monkeypatch.setattr(host.time, "process_time", lambda: 0)
     assert host.other_load() == 1.5
+    monkeypatch.setattr(host.time, "monotonic", iter([0, 0.1]).__next__)
+    monkeypatch.setattr(host.time, "process_time", iter([0, 0.1]).__next__)
+    found = host.other_load()
+    monkeypatch.undo()
+    assert found == 0.5  # a thread of our own is no other load
 
 
 def test_a_kernels_suffix_is_not_recorded(monkeypatch):

@@ -28,6 +28,7 @@ def test_a_process_goes_on_only_while_all_is_well(monkeypatch, trouble, together
     monkeypatch.setattr(discovery, "resolve", lambda *_: simulated_card.cards(1)[0])
     monkeypatch.setattr(host, "allowed_threads", lambda: 1)
     monkeypatch.setattr(background, "compiling_few", lambda *_: nullcontext())
+    monkeypatch.setattr(background, "begin", lambda *_: None)
     monkeypatch.setenv(idle_card.TROUBLE_VARIABLE, trouble)
     before = psutil.Process().children()
     record = Run(config_of(idle_card.SUITES), quiet=True).measure().record

@@ -3,8 +3,10 @@
 import math
 import shlex
 import sys
+import threading
 import time
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -76,6 +78,8 @@ def _check_this_node(asked: Checking, place: Place, deadline: Deadline) -> int:
         taking = Taking(order)
         from siliscope.cli.check import endings  # with all that judges, while the driver is asked
 
+        if not asked.passive:
+            threading.Thread(target=_prepare, args=(keeper.folder,), daemon=True).start()
         with Display() as display:
             ending = taking.wait(deadline, display)
         if endings.has_run(ending, keeper.folder):
@@ -94,6 +98,17 @@ def _check_this_node(asked: Checking, place: Place, deadline: Deadline) -> int:
     if asked.soak and reviewed.members and _has_time_to_draw(deadline):
         _draw_soak(reviewed, keeper.folder)
     return INTERRUPTED if ending.is_interrupted else _status(reviewed, asked.fail_only)
+
+
+def _prepare(folder: Path) -> None:
+    """What the verdict needs, once the run has looked for other load and begun its record."""
+    from siliscope.results import catalogue, store
+
+    while not (folder / store.RECORD).exists():
+        time.sleep(0.2)
+    for name in ("judging.fleet", "publish.check_files", "publish.terminal"):
+        import_module(f"siliscope.{name}")
+    catalogue.load_ahead(folder)
 
 
 def _judged(runs: Sequence[str], asked: Checking, deadline: Deadline) -> "Reviewed":

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from importlib import import_module
+from pathlib import Path
 
 from invoke import Context
 
@@ -10,9 +11,13 @@ from siliscope.cli import device_flag, flags, signals
 from siliscope.cli.tasks.registry import task
 
 
-def _import_what_concludes() -> None:
+def _prepare(folder: Path) -> None:
+    """What `_conclude` needs."""
+    from siliscope.results import catalogue
+
     for name in ("summary", "plots"):
         import_module(f"siliscope.publish.{name}")
+    catalogue.load_ahead(folder)
 
 
 def _conclude(finished: Finished) -> int:
@@ -34,7 +39,7 @@ def run(_: Context, request: Request, file: str = "", device: str = "0", host: s
     request = replace(request, file=flags.path(file), host=host or None).on(
         device_flag.parse(device)
     )
-    return _conclude(launch.measure(request, Display(), _import_what_concludes))
+    return _conclude(launch.measure(request, Display(), _prepare))
 
 
 @task(name="The run's container, if several wait.", out="The run's folder; default: runs/<id>.")
