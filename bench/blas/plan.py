@@ -51,7 +51,7 @@ class _Ladder:
 _VECTORS = (2**10, 2**14, 2**18, 2**22)
 _MATRICES = (32, 128, 512)
 _LEVEL_3 = _Ladder(_MATRICES, (1024,), (2048, 8192), cpu_energy=(512,))
-# A GPU's window of energy takes a second, so one routine of each kind has one.
+# A GPU's window of energy takes a second, so only four routines have one.
 _DEFAULT_SET = {
     "DAXPY": _Ladder(_VECTORS, (), (2**27,), (2**22,), (2**27,), scaling=2**22),
     "DASUM": _Ladder(_VECTORS, (), (2**27,)),

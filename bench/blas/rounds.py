@@ -63,7 +63,7 @@ class InRounds(Comparison):
         self._held[task, implementation] = rate, *energy
 
     def revisit(self, heartbeat: Callable[[], None]) -> None:
-        """The headline, which is the last of its problem, is also visited first."""
+        """The headline's problem, at the most threads, also opens each round."""
         headlines = [each for each in self._problems if each[0].is_headline]
         for task, libraries in headlines[-1:] + self._problems:
             heartbeat()

@@ -27,7 +27,7 @@ _LONGEST_SECONDS = 0.1  # of a product at the fixed shape; a slower type takes t
 _ALGORITHMS = 6
 _TRIAL_SECONDS = 0.02  # for the algorithms of one shape, beyond the first two
 _CLEAR_LEAD = 0.985  # one that barely leads in a burst may draw more power, and lose when sustained
-_CHANCE = 0.992  # a rival that trails this in its trial will not reach that lead
+_CHANCE = 0.992  # of the favourite's trial, which a rival's must beat to earn a playoff
 _LONGEST_REST = 0.012
 _BURSTS = Stopping(seconds=0.12, min_samples=7, max_samples=20, warm_ups=0)
 _PLAYOFF = Stopping.exactly(3, warm_ups=0)
@@ -85,7 +85,7 @@ class Products:
         return tried
 
     def _choose(self, kind: Type, shape: Shape) -> Choice:
-        """One trial can be a few percent off, so a rival of the favourite must win a playoff."""
+        """The favourite's one trial may have been unlucky, so a rival must win a playoff."""
         first, *others = self._tried(kind, shape)
         rival = min(others, key=lambda each: each.seconds, default=None)
         if rival is None or rival.seconds > _CHANCE * first.seconds:
@@ -137,7 +137,8 @@ class Products:
         session, kind = self._session, choice.product.kind.name
         choice.product.fill(Content.NORMAL, session.seed)
         load = Load(self._gpu, choice.enqueue, _STRETCH_SECONDS)
-        found = session.guard.run(partial(sustain, load.stretch, self._meter, self._settle))
+        meter = replace(self._meter)  # one that gives up does so for good
+        found = session.guard.run(partial(sustain, load.stretch, meter, self._settle))
         self._settle = _SETTLE_WARM
         rate = found.calls_a_second.scaled(choice.product.shape.operations)
         session.metric(quantities.rate_of(kind), rate, params)

@@ -5,7 +5,7 @@ from bench.compute.forms import Form
 from bench.compute.options import Options
 from siliscope.devices import compiler, load, matrices
 from siliscope.devices.compiler import Program
-from siliscope.harness.definition import Seconds, Suite, needs_gpu
+from siliscope.harness.definition import Seconds, Stage, Suite, needs_gpu
 from siliscope.harness.session import Session
 from siliscope.results.estimate import Estimate
 
@@ -69,6 +69,7 @@ SUITE = Suite(
     shares_process=True,
     commands={"compute": command.compute},
     vet=needs_gpu,
+    stages=lambda options: [Stage("all at once", options, only="card")],  # on cores of its own
     programs=programs,
     compiles_ahead=_of_a_run,
 )

@@ -23,8 +23,7 @@ OCCUPANCY = REGISTERS.but(name="occupancy", title="Occupancy")
 BATCH = Quantity("batch", "Signals in a batch", "1", "software", "exact", family=("precision",))
 
 OF_A_KERNEL = (*_TIMED, REGISTERS, SPILL_BYTES, OCCUPANCY)
-HEADLINE_N = 64
-_BEST: Params = {"study": "best", "precision": "complex64", "n": HEADLINE_N}
+_BEST: Params = {"study": "best", "precision": "complex64", "n": 64}
 
 DECLARED = Declarations(
     quantities=(

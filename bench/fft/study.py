@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import cycle, pairwise
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from bench.fft.results import Finding
 from bench.fft.variant import POWERS, Precision, Variant
 from siliscope.cli.errors import MeasurementError
 from siliscope.devices import host
-from siliscope.harness.sampling import Stopping, Timer
+from siliscope.harness.sampling import Stopping
 from siliscope.harness.session import Session
 from siliscope.results.estimate import Estimate
 from siliscope.results.privacy import anonymous
@@ -82,12 +82,6 @@ def _pieces(group: Group) -> list[tuple[str, list[Variant]]]:
         for stage, variants in stages.items()
         for at in range(0, len(variants), _AT_ONCE)
     ]
-
-
-def _every_other_time(timer: Timer) -> Timer:
-    """The copy is the same beside every size, so it can do with half the samples."""
-    turns = cycle([timer, lambda: math.nan])
-    return lambda: next(turns)()
 
 
 class Study:
@@ -254,12 +248,10 @@ class Study:
         enough = GIB // 2 if stage in ("survey", "race") else GIB
         repeats = min(repeats * max(enough // group.size, 1), 16) if self._on_gpu else 1
         prefix = f"{stage} {group.precision} n={group.n} "
-        timers: dict[str, Timer] = {
+        timers = {
             prefix + name: partial(self._engine.time, enqueue, repeats)
             for name, enqueue in launchers.items()
         }
-        if stage == "final" and self._on_gpu and group.n != quantities.HEADLINE_N:
-            timers[prefix + "copy"] = _every_other_time(timers[prefix + "copy"])
         is_hurried = self._session.quick and stage in ("final", "copies")
         rule = self._rules["survey" if is_hurried else stage]
         found = self._session.sample_together(timers, rule)

@@ -78,3 +78,9 @@ def batches(whole: Job, cards: list[Target], meanwhile: list[Job]) -> list[list[
 
 def needs_quiet_host(job: Job) -> bool:
     return job.only == "host" or not job.suite.can_overlap_host_work
+
+
+def times_the_host(job: Job) -> bool:
+    """Also true of a suite that could overlap, if it runs without its stages."""
+    parts = [job.only] if job.only else [each.only for each in job.suite.stages(job.options)]
+    return needs_quiet_host(job) or "host" in parts

@@ -24,7 +24,7 @@ WORKER = [sys.executable, "-P", "-m", "siliscope.harness.worker"]
 SILENCE_SECONDS = 600.0
 _GRACE_SECONDS = 3.0
 _LAST_LINE = b'{"type":"Ended"'
-_KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
 
 Process = subprocess.Popen[bytes]
@@ -39,6 +39,15 @@ def start(*modules: str) -> Process:
         env=os.environ | python_path(comes_first=False) | {PROGRAM_VARIABLE: program()},
         start_new_session=True,  # so that its children end with it
     )
+
+
+def send(process: Process, number: int) -> None:
+    """A signal, to its children too."""
+    if sys.platform == "win32":
+        process.kill()
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, number)
 
 
 def supervise(
@@ -77,7 +86,7 @@ def _hear_out(
     with suppress(TimeoutError, KeyboardInterrupt):
         last = worker.listen(hear, _GRACE_SECONDS)
         if last.stays:
-            worker.signal(_KILL)
+            worker.kill()
         if last.result.status == "ok" and ended.exit_status == INTERRUPTED:
             return events.Ended(last.result, INTERRUPTED)  # it had just finished
     return ended
@@ -105,7 +114,7 @@ class _Worker:
         # Waiting lets it release the GPU, or the next suite would count it as another user.
         with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
             self._process.wait(_GRACE_SECONDS)
-        self.signal(_KILL)
+        self.kill()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(10 * _GRACE_SECONDS)
 
@@ -122,14 +131,10 @@ class _Worker:
         if self._has_spoken and sys.platform != "win32":
             self._process.send_signal(signal.SIGINT)
         else:
-            self.signal(_KILL)
+            self.kill()
 
-    def signal(self, number: int) -> None:
-        if sys.platform == "win32":
-            self._process.kill()
-        else:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, number)
+    def kill(self) -> None:
+        send(self._process, KILL)
 
     def listen(self, hear: Callable[[events.Event], None], limit: float | None) -> events.Ended:
         decoder = msgspec.json.Decoder(events.Event)
@@ -142,7 +147,7 @@ class _Worker:
                 line = self._lines.get(timeout=0.1)
             except queue.Empty:
                 if self._process.poll() is not None:  # a child of its may hold the pipe open
-                    self.signal(signal.SIGTERM)
+                    send(self._process, signal.SIGTERM)
                 if time.monotonic() - heard > SILENCE_SECONDS:
                     raise TimeoutError(
                         f"Stopped after {SILENCE_SECONDS:g} s without progress. "
@@ -170,7 +175,7 @@ class _Worker:
 
     def _crashed(self, code: int) -> events.Ended:
         reason = f"Its process {ending_of(code)}"
-        advice = "" if code == -_KILL else f" Try `{invocation('doctor')}`."
+        advice = "" if code == -KILL else f" Try `{invocation('doctor')}`."
         ended = events.ended("failed", reason + advice, 3)
         if last := self._checkpoint:
             ended.lost = msgspec.structs.replace(last, reason=last.reason or reason)

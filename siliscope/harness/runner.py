@@ -82,8 +82,9 @@ class Run:
         self._seen: set[tuple[type, Key]] = set()
         self._unsaved: list[tuple[str, events.Raw]] = []
         self._loaded: set[bytes] = set()
-        self._saver = ThreadPoolExecutor(1)  # so that the card does not wait for the disk
-        self._saves: list[Future[object]] = []
+        # The card waits neither for the disk, nor for the hashes of the libraries.
+        self._saver, self._hasher = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._chores: list[Future[object]] = []
         self._recording = threading.Lock()  # jobs that run together are heard in threads
         due = [job for job in jobs if job.suite.name not in self._skipped]
         due, self._meanwhile = overlap.arranged(due, self.cards)
@@ -106,21 +107,21 @@ class Run:
         if outcome.folder:
             identity.write(outcome.folder, environment.identity_of(self.cards))
         # A request to stop is taken between events, so that none is half recorded.
-        supervisor = Supervisor(self._hear, time_limit)
-        with signals.held(), self._display, self._saver, supervisor:
+        self._supervisor = supervisor = Supervisor(self._hear, time_limit)
+        with signals.held(), self._display, self._saver, self._hasher, supervisor:
             for name, reason in self._skipped.items():
                 self._conclude(name, events.Ended(skipped(reason)))
             if self._turns:
-                self._take_all(supervisor)
+                self._take_all()
             if folder:
                 self._describe_software()
-                self._saves.append(self._saver.submit(self._save))
-            self._await_saves()
+                self._chores.append(self._saver.submit(self._save))
+            self._await_chores()
             if supervisor.is_stopping():
                 outcome.exit_status = INTERRUPTED
         return outcome
 
-    def _take_all(self, supervisor: Supervisor) -> None:
+    def _take_all(self) -> None:
         first, *later = [jobs[0] for jobs in self._turns]
         self._warn_of_circumstances(first.suite.name)
         at_once, soon = [], []
@@ -130,47 +131,46 @@ class Run:
                 has_own_compilers = job.suite.can_overlap_host_work and job.compiles_much()
                 soon += job.programs(2 if has_own_compilers else None)
         with background.compiling_few(at_once, self.target.arch, dict.fromkeys(soon)):
-            if host.allowed_threads() > 1:  # spare cores work ahead while the first suite starts
-                supervisor.start_early([first, *later, *self._meanwhile])
-            supervisor.begin(self._meanwhile)
-            self._take_turns(supervisor)
-            self._await_host(supervisor)
+            # Spare cores work ahead while the first suite starts.
+            if host.allowed_threads() > 1 and not overlap.times_the_host(first):
+                self._supervisor.start_early([first, *later, *self._meanwhile])
+            self._supervisor.begin(self._meanwhile)
+            self._take_turns()
+            self._await_host()
 
-    def _take_turns(self, supervisor: Supervisor) -> None:
+    def _take_turns(self) -> None:
         begun: dict[str, list[Ends]] = defaultdict(list)
         for turn, jobs in enumerate(self._turns):
-            if overlap.needs_quiet_host(jobs[0]) or not overlap.is_wanted(self.cards):
-                self._await_host(supervisor)
-                self._await_saves()
-            elif self._outcome.folder:
-                # Hashing the libraries takes long, and what it learns is cached for the end.
-                self._saves.append(self._saver.submit(loaded.describe, self._loaded.copy()))
-            if supervisor.is_stopping():
+            if overlap.times_the_host(jobs[0]) or not overlap.is_wanted(self.cards):
+                self._await_host()
+                self._await_chores()
+            elif self._outcome.folder:  # what this learns of the libraries is cached for the end
+                self._chores.append(self._hasher.submit(loaded.describe, self._loaded.copy()))
+            if self._supervisor.is_stopping():
                 break
             name = jobs[0].suite.name
             self._pace.follow(jobs[0], turn)
-            begun[name].append(supervisor.run(jobs))
-            self._await_saves()
+            begun[name].append(self._supervisor.run(jobs))
             if len(begun[name]) == self._parts[name]:
-                self._conclude(name, stages.merged(begun.pop(name)), supervisor.beside[name])
-            self._conclude_the_hosts(supervisor)
+                self._conclude(name, stages.merged(begun.pop(name)), self._supervisor.beside[name])
+            self._conclude_the_hosts()
         for name, ends in begun.items():
-            self._conclude(name, stages.merged(ends, is_whole=False), supervisor.beside[name])
+            self._conclude(name, stages.merged(ends, is_whole=False), self._supervisor.beside[name])
 
-    def _await_host(self, supervisor: Supervisor) -> None:
+    def _await_host(self) -> None:
         self._pace.follow_the_host()
-        supervisor.wait()
-        self._conclude_the_hosts(supervisor)
+        self._supervisor.wait()
+        self._conclude_the_hosts()
 
-    def _await_saves(self) -> None:
-        while self._saves:
-            self._saves.pop(0).result()
+    def _await_chores(self) -> None:
+        while self._chores:
+            self._chores.pop(0).result()
 
-    def _conclude_the_hosts(self, supervisor: Supervisor) -> None:
-        for job, ended in supervisor.collect():
+    def _conclude_the_hosts(self) -> None:
+        for job, ended in self._supervisor.collect():
             if not job.only_compiles:
                 merged = stages.merged([[(job, ended)]])
-                self._conclude(job.suite.name, merged, supervisor.beside[job.suite.name])
+                self._conclude(job.suite.name, merged, self._supervisor.beside[job.suite.name])
 
     def _describe_software(self) -> None:
         known = self.record.environment
@@ -233,10 +233,14 @@ class Run:
             beside=", ".join(beside) or None,
         )
         self._outcome.exit_status = max(self._outcome.exit_status, ended.exit_status)
-        self._saves.append(self._saver.submit(self._save_and_say, name, ended.result))
+        self._chores.append(self._saver.submit(self._save_and_say, name, ended.result))
 
     def _save_and_say(self, name: str, result: SuiteResult) -> None:
-        self._save()
+        try:
+            self._save()
+        except Exception:
+            self._supervisor.stop()  # the next suite may be a soak of hours
+            raise
         if result.status != "ok":
             say(f"{name}: {result.status}. {result.reason}")
         elif not self._quiet:

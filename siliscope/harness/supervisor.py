@@ -36,7 +36,10 @@ class Supervisor:
         self._background.shutdown()
         for each in (*self._waiting.values(), *self._staying.values()):
             with each:
-                each.kill()
+                process.send(each, process.KILL)
+
+    def stop(self) -> None:
+        self._requests += 1
 
     def is_stopping(self) -> bool:
         if signals.take():

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
+from operator import attrgetter
 
 from siliscope.cli.errors import RequestError, suggestion
 from siliscope.results.record import Metric, Record
@@ -20,6 +21,8 @@ NUMBERS = ("value", "low", "high")
 ABOUT = ("unit", "kind", "upper_bound", "better", "statistic", "samples", "source", "reason")
 DATE = "date"  # when the run began
 _FIXED = {*OF_THE_RUN, *OF_THE_METRIC, *NUMBERS, *ABOUT, DATE}
+_OWN = (*OF_THE_METRIC, *NUMBERS, *ABOUT)
+_own_cells = attrgetter(*_OWN)
 
 
 @dataclass(frozen=True)
@@ -49,14 +52,15 @@ class Columns:
     def identifying(self) -> list[str]:
         return [*OF_THE_RUN, *self.of_labels.values(), *OF_THE_METRIC, *self.of_params.values()]
 
+    def _of_device(self, record: Record, name: str) -> Row:
+        device = record.device(name)
+        labels = {self.of_labels[key]: value for key, value in record.labels.items()}
+        return {"run": record.id, "hardware": device.name if device else None, **labels}
+
     def identity(self, entry: Entry) -> Row:
         """What was measured, and where."""
-        record, metric = entry.record, entry.metric
-        device = record.device(metric.device)
-        return {
-            "run": record.id,
-            "hardware": device.name if device else None,
-            **{self.of_labels[key]: value for key, value in record.labels.items()},
+        metric = entry.metric
+        return self._of_device(entry.record, metric.device) | {
             "suite": metric.suite,
             "name": metric.name,
             "device": metric.device,
@@ -64,7 +68,7 @@ class Columns:
         }
 
     def cell(self, entry: Entry, key: str) -> Scalar | None:
-        if key in OF_THE_METRIC or key in NUMBERS or key in ABOUT:
+        if key in _OWN:
             value: Scalar | None = getattr(entry.metric, key)
             return value
         return _date(entry.record.started) if key == DATE else self.identity(entry).get(key)
@@ -89,8 +93,19 @@ class Columns:
         """All have the same keys, and a column has one type. `types` may be of more entries."""
         types = types or self.types(entries)
         empty: Row = dict.fromkeys(types)
-        found = [empty | self.identity(entry) | _finding(entry) for entry in entries]
+        found, of_device = [], {}
+        for entry in entries:
+            metric = entry.metric
+            if (place := (id(entry.record), metric.device)) not in of_device:
+                date = {DATE: _date(entry.record.started)}
+                of_device[place] = empty | self._of_device(entry.record, metric.device) | date
+            row = of_device[place].copy()
+            row.update(zip(_OWN, _own_cells(metric), strict=False))
+            for key, value in metric.params.items():
+                row[self.of_params[key]] = value
+            found.append(row)
         mixed = {key: convert for key, convert in types.items() if convert}
+        mixed |= dict.fromkeys(NUMBERS, float)
         for row in found:
             for key in mixed:
                 if row[key] is not None:
@@ -159,15 +174,6 @@ def _free_names(keys: dict[str, None], prefix: str, taken: set[str]) -> dict[str
 @lru_cache(1)
 def _date(started: datetime) -> str:
     return f"{started.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-
-
-def _finding(entry: Entry) -> Row:
-    metric = entry.metric
-    numbers = {key: getattr(metric, key) for key in NUMBERS}
-    floats = {key: None if number is None else float(number) for key, number in numbers.items()}
-    return (
-        floats | {key: getattr(metric, key) for key in ABOUT} | {DATE: _date(entry.record.started)}
-    )
 
 
 def entries(records: Iterable[Record]) -> list[Entry]:

@@ -1,5 +1,6 @@
 """The tasks that measure one machine."""
 
+import os
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -39,7 +40,9 @@ def run(_: Context, request: Request, file: str = "", device: str = "0", host: s
     request = replace(request, file=flags.path(file), host=host or None).on(
         device_flag.parse(device)
     )
-    return _conclude(launch.measure(request, Display(), _prepare))
+    # A whole run begins with a suite that bears the company.
+    may_prepare = not request.suites and os.environ.get(flags.OVERLAP_VARIABLE) != "0"
+    return _conclude(launch.measure(request, Display(), _prepare if may_prepare else None))
 
 
 @task(name="The run's container, if several wait.", out="The run's folder; default: runs/<id>.")
