@@ -77,7 +77,7 @@ SUITE = Suite(
     options=Options,
     measure=measuring.measure,
     declared=DECLARED,
-    seconds=Seconds(14, quick=4, without_gpu=6),
+    seconds=Seconds(13, quick=4, without_gpu=5),
     can_overlap_host_work=True,
     shares_process=True,
     commands={"blas": command.blas},

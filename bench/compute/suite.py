@@ -64,7 +64,7 @@ SUITE = Suite(
     options=Options,
     measure=measure,
     declared=quantities.DECLARED,
-    seconds=Seconds(14, quick=6),
+    seconds=Seconds(15, quick=6),
     can_overlap_host_work=True,
     shares_process=True,
     commands={"compute": command.compute},

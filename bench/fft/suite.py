@@ -27,7 +27,7 @@ SUITE = Suite(
     options=Options,
     measure=study.measure,
     declared=DECLARED,
-    seconds=Seconds(11, quick=4.0, without_gpu=7),
+    seconds=Seconds(13, quick=4.0, without_gpu=7),
     can_overlap_host_work=True,
     shares_process=True,
     commands={"fft": command.fft},

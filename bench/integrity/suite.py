@@ -92,7 +92,7 @@ SUITE = Suite(
     options=Options,
     measure=measure,
     declared=quantities.DECLARED,
-    seconds=Seconds(1.5, quick=1.5),
+    seconds=Seconds(1, quick=1),
     can_overlap_host_work=True,
     shares_process=True,
     vet=_vet,

@@ -9,7 +9,7 @@ SUITE = Suite(
     options=Options,
     measure=measure,
     declared=DECLARED,
-    seconds=Seconds(9, quick=4, without_gpu=11),
+    seconds=Seconds(8, quick=4, without_gpu=11),
     can_overlap_host_work=True,
     shares_process=True,
     commands={"topology": topology, "analyze": analyze},

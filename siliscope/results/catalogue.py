@@ -141,15 +141,23 @@ class Published:
         return self._nearest(run, _host)
 
     def _nearest(self, run: Record, kind: Callable[[Record | Head], object]) -> str | None:
-        """The most suites in common come first, then the same machine, then the newest."""
+        """By suites in common, then the same version, the same machine, and the newest.
+
+        Another version may measure figures that this one does not, which would count as missing.
+        """
 
         def closeness(head: Head) -> tuple[object, ...]:
             finished = sum(n in run.suites and e.status == "ok" for n, e in head.suites.items())
             is_like = _card(head) == _card(run) and _host(head) == _host(run)
-            return finished, is_like, head.config.quick == run.config.quick, head.started
+            is_as_quick = head.config.quick == run.config.quick
+            return finished, _version(head) == _version(run), is_like, is_as_quick, head.started
 
         alike = [head for head in self.standing if head.id != run.id and kind(head) == kind(run)]
         return max(alike, key=closeness).id if alike else None
+
+
+def _version(run: Record | Head) -> str | None:
+    return run.environment.software.get("siliscope")
 
 
 def _card(run: Record | Head) -> object:

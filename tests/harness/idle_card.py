@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from dataclasses import replace
 from importlib import import_module
 
@@ -43,6 +44,8 @@ def measure(own, _):
             raise MeasurementError("It fell off the bus.")
         case "crash":
             os._exit(1)
+        case "endless":
+            time.sleep(600)
         case "leak":
             _state["free"] = 97
         case "neighbour":

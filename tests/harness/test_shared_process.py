@@ -3,14 +3,25 @@ from contextlib import nullcontext
 import psutil
 import pytest
 
+from siliscope.cli.errors import RequestError
 from siliscope.cli.flags import OVERLAP_VARIABLE
 from siliscope.devices import background, discovery, host, pci
 from siliscope.harness import overlap, process
 from siliscope.harness.runner import Run
+from siliscope.results import store
 from tests.harness import idle_card, simulated_card
 from tests.harness.jobs import config_of, job_of
 
 slow = pytest.mark.extended
+
+
+@pytest.fixture
+def idle(monkeypatch):
+    monkeypatch.setattr(process, "WORKER", idle_card.WORKER)
+    monkeypatch.setattr(discovery, "resolve", lambda *_: simulated_card.cards(1)[0])
+    monkeypatch.setattr(host, "allowed_threads", lambda: 1)
+    monkeypatch.setattr(background, "compiling_few", lambda *_: nullcontext())
+    monkeypatch.setattr(background, "begin", lambda *_: None)
 
 
 @pytest.mark.parametrize(
@@ -23,12 +34,7 @@ slow = pytest.mark.extended
         pytest.param("neighbour", ["topology", "compute"], marks=slow),
     ],
 )
-def test_a_process_goes_on_only_while_all_is_well(monkeypatch, trouble, together):
-    monkeypatch.setattr(process, "WORKER", idle_card.WORKER)
-    monkeypatch.setattr(discovery, "resolve", lambda *_: simulated_card.cards(1)[0])
-    monkeypatch.setattr(host, "allowed_threads", lambda: 1)
-    monkeypatch.setattr(background, "compiling_few", lambda *_: nullcontext())
-    monkeypatch.setattr(background, "begin", lambda *_: None)
+def test_a_process_goes_on_only_while_all_is_well(idle, monkeypatch, trouble, together):
     monkeypatch.setenv(idle_card.TROUBLE_VARIABLE, trouble)
     before = psutil.Process().children()
     record = Run(config_of(idle_card.SUITES), quiet=True).measure().record
@@ -38,6 +44,30 @@ def test_a_process_goes_on_only_while_all_is_well(monkeypatch, trouble, together
     failed = [name for name, each in record.suites.items() if each.status != "ok"]
     assert failed == (["compute"] if trouble in ("fault", "crash") else [])
     assert psutil.Process().children() == before
+
+
+@slow
+def test_a_failed_save_stops_the_next_suite(idle, monkeypatch, tmp_path):
+    def save(record, folder):
+        if record.suites["topology"].status == "ok":
+            raise RequestError("The disk is full.")
+
+    monkeypatch.setattr(overlap, "is_wanted", lambda cards: True)
+    monkeypatch.setattr(host, "allowed_threads", lambda: 2)
+    monkeypatch.setattr(store, "save", save)
+    monkeypatch.setenv(idle_card.TROUBLE_VARIABLE, "endless")
+    before = psutil.Process().children()
+    run = Run(config_of(["topology", "compute"], {"compute": {"parts": ["library"]}}), quiet=True)
+    with pytest.raises(RequestError, match="disk is full"):
+        run.measure(tmp_path, time_limit=60)
+    assert run.record.suites["compute"].status == "interrupted"
+    assert psutil.Process().children() == before
+
+
+def test_blas_without_its_stages_times_the_host():
+    (card,) = simulated_card.cards(1)
+    parts = [job_of("blas", card, only=only) for only in (None, "card", "host")]
+    assert [overlap.times_the_host(each) for each in parts] == [True, False, True]
 
 
 def planned(cards):
@@ -51,7 +81,7 @@ def planned(cards):
 def test_on_a_node_every_card_is_let_go_before_a_suite_that_opens_the_others():
     assert planned(simulated_card.cards(2)) == [
         ("blas", "card", [True, True]),
-        ("compute", None, [False, False]),
+        ("compute", "card", [False, False]),
         ("pcie", None, [False]),
         ("pcie", None, [False]),
         ("blas", "host", [False]),

@@ -13,7 +13,7 @@ def check(
     asked: Checking,
     runs: Annotated[list[str] | None, typer.Argument(help=options.RUNS, show_default=False)] = None,
 ) -> None:
-    """Measure this node for half a minute, and say whether it is sound."""
+    """Measure this node briefly, and say whether it is sound."""
     raise SystemExit(command.check(runs or [], asked, Place(native=True)))
 
 

@@ -18,7 +18,7 @@ def check(
     image: str = "",
     host: str = "",
 ) -> int:
-    """Measure this node for half a minute, and say whether it is sound."""
+    """Measure this node briefly, and say whether it is sound."""
     from siliscope.cli.check import command
 
     return command.check(runs, asked, Place(native, locked, image or None, host or None))

@@ -112,15 +112,22 @@ def test_a_users_problems_all_run():
     assert reached(run([Scripted("a", rate=1)], [10, 1000]), "a") == [10, 1000]
 
 
-def in_rounds(implementations, between=lambda visit: None):
+def in_rounds(implementations, between=lambda visit: None, is_headline=False):
     session = RecordingSession("blas")
     comparison = InRounds(session, "cpu", Stopping(), SteadyMeter(), None, [])
-    comparison.run(Task(Problem.square("DGEMM", 100)), implementations)
+    comparison.run(Task(Problem.square("DGEMM", 100), is_headline=is_headline), implementations)
     for visit in range(1, VISITS):
         between(visit)
         comparison.revisit(lambda: None)
     comparison.finish()
     return session
+
+
+def test_a_headline_has_samples_enough_to_leave_one_slow_visit_out_of_its_interval():
+    library = Scripted("a", rate=2e9)
+    session = in_rounds([library], lambda _: setattr(library, "rate", 4e9), is_headline=True)
+    rate = session.view().metric("rate")
+    assert (rate.samples, rate.low) == (2 * VISITS - 1, pytest.approx(4e9))
 
 
 def test_a_slow_spell_in_rounds_widens_the_interval_and_leaves_the_value():

@@ -32,6 +32,10 @@ class Card:
 
 @pytest.fixture
 def measured(monkeypatch):
+    return measure(monkeypatch, lambda algorithm, call: 1.1 if algorithm else 1)
+
+
+def measure(monkeypatch, speed):
     session, card = RecordingSession("compute", cards(1)[0]), Card()
     session.gpu, session.sensors = card, Sensors()
 
@@ -41,13 +45,14 @@ def measured(monkeypatch):
         def __init__(self, library, kind, shape, buffers, most):
             if kind.name not in RATES:
                 raise LibraryError("it offers no algorithm")
-            self.kind, self.shape = kind, shape
+            self.kind, self.shape, self.calls = kind, shape, 0
 
         def fill(self, content, seed):
             pass
 
         def enqueue(self, algorithm=0):
-            gain = (1.1 if algorithm else 1) * (1.05 if self.shape.k == 16384 else 1)
+            self.calls += 1
+            gain = speed(algorithm, self.calls) * (1.05 if self.shape.k == 16384 else 1)
             card.took = self.shape.operations / RATES[self.kind.name] / gain
 
         def wrong_rows(self, rng, algorithm):
@@ -73,6 +78,20 @@ def test_the_best_algorithm_gives_the_headline_and_the_best_shape_stands_beside_
         assert (len(headline.params), headline.value) == (3, pytest.approx(880e12))
     assert view.metric("rate", type="bf16", shape="best").value == pytest.approx(924e12)
     assert view.metric("operations", type="bf16").value == pytest.approx(880e3 / 132)
+
+
+@pytest.mark.parametrize(
+    ("speed", "rate"),
+    [
+        (lambda algorithm, call: 1.023 if algorithm else 1, 818.4e12),  # as bf16 on an H100
+        (lambda algorithm, call: 1.01 if algorithm else 1, 800e12),
+        (lambda algorithm, call: 0.9 if call == 2 else 1.006 if algorithm else 1, 800e12),
+    ],
+    ids=["a clear lead", "a slight one", "an unlucky trial of the favourite"],
+)
+def test_a_rival_algorithm_needs_a_clear_lead(monkeypatch, speed, rate):
+    view = measure(monkeypatch, speed).view()
+    assert view.metric("rate", type="bf16", load="sustained").value == pytest.approx(rate)
 
 
 def test_a_slow_type_takes_the_small_shape(measured):
