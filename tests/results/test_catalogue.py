@@ -2,6 +2,7 @@ import functools
 import http.server
 import json
 import threading
+from datetime import timedelta
 
 import pytest
 from msgspec.structs import replace
@@ -133,3 +134,16 @@ def test_an_older_run_supersedes_no_newer_one(publish):
     publish(RECORD)
     with pytest.raises(RequestError, match="was measured before"):
         publish(_copy(1, started=RECORD.started.replace(year=2025)), RECORD.id)
+
+
+def test_a_run_is_compared_with_one_of_its_own_version_before_a_newer_one(publish, tmp_path):
+    def of(version, number):
+        environment = replace(RECORD.environment, software={"siliscope": version})
+        started = RECORD.started + timedelta(days=number)
+        name = f"test-gpu-20260101-000{number}"
+        return replace(RECORD, id=name, started=started, environment=environment)
+
+    older, newer = publish(of("0.2.0", 1)), publish(of("0.1.0", 2))
+    published = catalogue.Published(tmp_path / "results")
+    assert published.like_card(of("0.2.0", 3)) == older.name
+    assert published.like_card(of("0.3.0", 3)) == newer.name
