@@ -180,12 +180,13 @@ class Study:
         self._session.metric(quantities.BATCH, Estimate.exact(group.batch), place, source="api")
         baselines = self._baselines(group, work)
         surveyed = group.surveyed
-        part = replace(work, batch=surveyed.batch)
-        beside = baselines if surveyed is group else self._baselines(surveyed, part)
+        beside = baselines
+        if surveyed is not group:
+            beside = self._baselines(surveyed, replace(work, batch=surveyed.batch))
         for stage, piece in self._session.steps(_pieces(group), label, span):
             if group.entries or len(findings) > 1:  # a lone kernel goes straight to the final
                 due = {each: findings[each] for each in piece}
-                self._survey(surveyed, part, due, beside, stage)
+                self._survey(surveyed, work, due, beside, stage)
         for entry in group.entries:
             results.report(self._session, entry.params, findings[entry.variant].figures(surveyed))
         best = self._time_best(group, work, findings, baselines, place)
@@ -265,7 +266,12 @@ class Study:
         baselines: Mapping[str, Enqueue],
         stage: str,
     ) -> None:
-        """A cap on resident blocks is only raced: its kernel's halves are timed without the cap."""
+        """A cap on resident blocks is only raced: its kernel's halves are timed without the cap.
+
+        The group may have a part of the work's batch. Arithmetic alone takes all of it, since it
+        ends so soon that its launch would count for several percent.
+        """
+        batches = dict.fromkeys(PARTS, group.batch) | {"arithmetic": work.batch}
         runs = {
             f"{variant.label} {part}": (variant, part)
             for variant, finding in findings.items()
@@ -273,12 +279,13 @@ class Study:
             if not finding.failure
         }
         launchers = {
-            name: self._engine.launcher(variant, replace(work, part=part))
+            name: self._engine.launcher(variant, replace(work, part=part, batch=batches[part]))
             for name, (variant, part) in runs.items()
         }
         seconds = self._time(group, {**launchers, **baselines}, stage)
         for name, (variant, part) in runs.items():
-            findings[variant].seconds |= {part: seconds[name]} | {b: seconds[b] for b in baselines}
+            own = seconds[name].scaled(group.batch / batches[part])
+            findings[variant].seconds |= {part: own} | {b: seconds[b] for b in baselines}
 
     def _time_best(
         self,

@@ -20,7 +20,7 @@ from siliscope.results.units import MIB
 
 # Up to here the host's time comes from a copy of its own, free of the device's timer.
 _SHORT_SIZE = 64 * MIB
-_BURST_COPIES, _BURST_SECONDS = 7, 6e-3
+_BURST_COPIES, _QUICK_COPIES, _BURST_SECONDS = 7, 3, 6e-3
 _LATENCY_COPIES = 63  # the first few meet threads that have fallen asleep
 _TOLERANCE = 0.01
 _SECONDS, _QUICK_SECONDS = 2.6, 0.6
@@ -67,6 +67,7 @@ def sample(
     if not times:
         return times
     seconds = _QUICK_SECONDS if session.quick else _SECONDS
+    usual_copies = _QUICK_COPIES if session.quick else _BURST_COPIES
     first, began = next(iter(times)), time.perf_counter()
 
     def show_progress() -> None:
@@ -79,7 +80,7 @@ def sample(
     def take(key: Key) -> float:
         if key == first:
             show_progress()
-        copies = _LATENCY_COPIES if key[1].size == TINY else _BURST_COPIES
+        copies = _LATENCY_COPIES if key[1].size == TINY else usual_copies
         timing = session.guard.run(partial(visit, key[1], transfers[key], 1 if rounds else copies))
         times[key].host.append(timing.host)
         if key[1].method.memory != "pageable":

@@ -48,6 +48,21 @@ def test_figures_follow_from_the_time(monkeypatch, is_halved):
     assert found == pytest.approx(expected)
 
 
+def test_the_cost_of_a_launch_weighs_no_more_on_the_arithmetic_of_a_halved_batch(monkeypatch):
+    class SlowToLaunch(SimulatedEngine):
+        def time(self, enqueue, repeats=1):
+            return super().time(enqueue, repeats) + 4e-6
+
+    def rates():
+        found = studied(SlowToLaunch()).view().metrics("arithmetic_only_throughput")
+        return [each.value for each in found]
+
+    whole = rates()
+    half = property(lambda group: replace(group, batch=group.batch // 2))
+    monkeypatch.setattr(Group, "surveyed", half)
+    assert whole and rates() == pytest.approx(whole)
+
+
 def test_only_the_librarys_layout_can_win():
     view = studied().view()
     assert view.metric("bandwidth", pattern="interleaved").value == pytest.approx(990e9)
