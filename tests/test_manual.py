@@ -78,7 +78,7 @@ def test_every_task_in_the_manual_takes_its_flags(monkeypatch):
 def test_the_files_runs_and_benchmarks_that_it_names_exist():
     text = "\n".join(page.read_text() for page in PAGES)
     typed = "\n".join(" ".join(each.words) for each in COMMANDS)
-    assert set(re.findall(r"[a-z0-9-]+-20\d{6}-[0-9a-f]{4}", typed)) <= set(catalogue.folders())
+    assert set(re.findall(r"[a-z0-9-]+-20\d{6}-[0-9a-f]{4,8}", typed)) <= set(catalogue.folders())
     assert [name for name in re.findall(r"\b(benchmarks\.\w+)", text) if not find_spec(name)] == []
     links = re.findall(r"\]\(([^)#:]+)[#)]", PAGES[0].read_text())
     files = [*links, *re.findall(r"examples/[\w-]+\.\w+", text)]
