@@ -29,7 +29,9 @@ def _forms(options: Options, arch: str, quick: bool) -> tuple[list[Form], list[F
 def _of_a_run(options: Options, arch: str, quick: bool) -> list[Program]:
     table, ceilings = _forms(options, arch, quick)
     found = [matrices.PROGRAM, load.PROGRAM, *(each.program for each in (*ceilings, *table))]
-    return [*found, costs.PROGRAM] if "costs" in options.parts else found
+    if "costs" in options.parts:
+        found.append(costs.PROGRAM)
+    return list(dict.fromkeys(found))
 
 
 def measure(session: Session, options: Options) -> None:
@@ -38,7 +40,7 @@ def measure(session: Session, options: Options) -> None:
     session.metric(quantities.MULTIPROCESSORS, units, source="api")
     table, ceilings = _forms(options, gpu.arch, session.quick)
     # The library's products are timed on the card, so the host can compile meanwhile.
-    programs = dict.fromkeys(_of_a_run(options, gpu.arch, session.quick))
+    programs = _of_a_run(options, gpu.arch, session.quick)
     with ThreadPoolExecutor(1) as compiling:
         compiled = compiling.submit(compiler.build_all, programs, gpu.arch)
         if "library" in parts:
@@ -55,11 +57,6 @@ def measure(session: Session, options: Options) -> None:
         costs.measure(session)
 
 
-def programs(arch: str) -> list[Program]:
-    forms = instructions.forms_of(arch)
-    return [matrices.PROGRAM, load.PROGRAM, costs.PROGRAM, *(each.program for each in forms)]
-
-
 SUITE = Suite(
     options=Options,
     measure=measure,
@@ -70,6 +67,6 @@ SUITE = Suite(
     commands={"compute": command.compute},
     vet=needs_gpu,
     stages=lambda options: [Stage("all at once", options, only="card")],  # on cores of its own
-    programs=programs,
+    programs=lambda arch: _of_a_run(Options(), arch, quick=False),
     compiles_ahead=_of_a_run,
 )

@@ -47,7 +47,7 @@ def plain_name(device: str) -> str:
 
 def encode(sweep: Sweep, kind: Kind) -> bytes:
     rows = ([*map(int, row.keys), *row.cycles.astype(int).tolist()] for row in sweep)
-    # A JSON list without its brackets, which is ten times as fast as `str`.
+    # A JSON list without its brackets, which is several times as fast as `str`.
     content = b"".join(msgspec.json.encode(row)[1:-1] + b"\n" for row in rows)
     return content if kind.keys else content.replace(b",", b"\n")
 

@@ -2,7 +2,7 @@
 
 import ctypes
 
-from siliscope.devices import hsa
+from siliscope.devices import hsa, nvidia
 
 
 class LibraryError(Exception):
@@ -15,7 +15,7 @@ def open_shared(name: str) -> ctypes.CDLL:
         if is_rocms:
             return ctypes.CDLL(str(hsa.rocm_library(f"lib{name}.so")))
         if name == "cuda":
-            return ctypes.CDLL("libcuda.so.1")
+            return ctypes.CDLL(nvidia.DRIVER_LIBRARY)
         from cuda.pathfinder import load_nvidia_dynamic_lib
 
         return ctypes.CDLL(load_nvidia_dynamic_lib(name).abs_path)

@@ -106,9 +106,9 @@ class Run:
         self._save()
         if outcome.folder:
             identity.write(outcome.folder, environment.identity_of(self.cards))
+        self._supervisor = Supervisor(self._hear, time_limit)
         # A request to stop is taken between events, so that none is half recorded.
-        self._supervisor = supervisor = Supervisor(self._hear, time_limit)
-        with signals.held(), self._display, self._saver, self._hasher, supervisor:
+        with signals.held(), self._display, self._saver, self._hasher, self._supervisor:
             for name, reason in self._skipped.items():
                 self._conclude(name, events.Ended(skipped(reason)))
             if self._turns:
@@ -117,7 +117,7 @@ class Run:
                 self._describe_software()
                 self._chores.append(self._saver.submit(self._save))
             self._await_chores()
-            if supervisor.is_stopping():
+            if self._supervisor.is_stopping():
                 outcome.exit_status = INTERRUPTED
         return outcome
 
@@ -144,7 +144,7 @@ class Run:
             if overlap.times_the_host(jobs[0]) or not overlap.is_wanted(self.cards):
                 self._await_host()
                 self._await_chores()
-            elif self._outcome.folder:  # what this learns of the libraries is cached for the end
+            elif self._outcome.folder and self._loaded:  # what this learns is cached for the end
                 self._chores.append(self._hasher.submit(loaded.describe, self._loaded.copy()))
             if self._supervisor.is_stopping():
                 break

@@ -32,7 +32,7 @@ class Supervisor:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._requests += 1
+        self.stop()
         self._background.shutdown()
         for each in (*self._waiting.values(), *self._staying.values()):
             with each:
@@ -43,7 +43,7 @@ class Supervisor:
 
     def is_stopping(self) -> bool:
         if signals.take():
-            self._requests += 1
+            self.stop()
         return self._requests > 0
 
     def start_early(self, jobs: Iterable[Job]) -> None:
@@ -114,5 +114,5 @@ class Supervisor:
         if ended.stays:
             self._staying[job.target.index] = started
         if ended.exit_status == INTERRUPTED and not self.is_stopping():  # it alone was asked
-            self._requests += 1
+            self.stop()
         return ended

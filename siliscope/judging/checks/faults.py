@@ -163,7 +163,8 @@ def replays(evidence: Evidence) -> Check:
     name, count = "PCIe replays", evidence.growth("pcie_replays")
     if count is None:
         return evidence.unread(name)
-    bound = limits.REPLAYS.ceiling(count := max(count, 0))  # it may have wrapped or restarted
+    count = max(count, 0)  # it may have wrapped or restarted
+    bound = limits.REPLAYS.ceiling(count)
     verdict: Grade = "pass" if bound.holds else "fail"
     detail = f"{count:,} during the run; a sound link has at most {bound.limit:g}."
     advice = "Have the card reseated, and its riser checked."
