@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import msgspec
-from filelock import SoftFileLock
+from filelock import SoftFileLease
 
 from siliscope.appliance.software import MACHINES, Software, affordable, lock_file, lock_for
 from siliscope.cli.errors import RequestError
@@ -23,7 +23,7 @@ from siliscope.results.record import Image
 from siliscope.system.locking import exclusive
 from siliscope.system.paths import cache_folder, write_atomically
 
-_LONGEST_INSTALLATION = 1800  # seconds
+_LEASE_SECONDS = 180  # its holder renews it; NFS can take a minute to show that to other hosts
 
 
 def lock_here(arch: str, device: int) -> str:
@@ -66,7 +66,7 @@ def _install_once(software: Software, lock: str, prefix: Path, display: Display)
     complete, installing = prefix / ".complete", Path(f"{prefix}.installing")
     with ExitStack() as held:  # other runs, also of hosts that share the cache, may start at once
         if not held.enter_context(exclusive(Path(f"{prefix}.lock"))) and not complete.exists():
-            held.enter_context(SoftFileLock(f"{prefix}.held", lifetime=_LONGEST_INSTALLATION))
+            held.enter_context(SoftFileLease(f"{prefix}.held", lease_duration=_LEASE_SECONDS))
         if complete.exists():
             return
         if installing.exists():

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -15,16 +17,39 @@ from tests.appliance.servers import script
 fcntl = pytest.importorskip("fcntl")
 
 
-@pytest.mark.parametrize("number", [524, 37])
-def test_a_claim_and_an_installation_go_on(tmp_path, monkeypatch, number):
+def refuse_locks(monkeypatch, number):
     def refuse(*_):
         raise OSError(number, os.strerror(number))
 
     monkeypatch.setattr(fcntl, "flock", refuse)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("number", [524, 37])
+def test_a_claim_and_an_installation_go_on(tmp_path, monkeypatch, number):
+    refuse_locks(monkeypatch, number)
     monkeypatch.setattr(locked, "_install", lambda _, __, prefix, ___: prefix.mkdir())
     with locking.claimed(tmp_path / "out"), locking.exclusive(tmp_path / "kernel") as has_lock:
         locked._install_once(None, "cpu", tmp_path / "env", None)
     assert not has_lock
+    assert (tmp_path / "env/.complete").exists()
+
+
+@pytest.mark.extended
+def test_a_slow_installation_is_waited_for_and_not_deleted(tmp_path, monkeypatch):
+    refuse_locks(monkeypatch, 37)
+    installed = []
+
+    def install(_, __, prefix, ___):
+        prefix.mkdir()
+        installed.append(prefix)
+        time.sleep(4)
+
+    monkeypatch.setattr(locked, "_install", install)
+    monkeypatch.setattr(locked, "_LEASE_SECONDS", 3)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: locked._install_once(None, "cpu", tmp_path / "env", None), "ab"))
+    assert len(installed) == 1
     assert (tmp_path / "env/.complete").exists()
 
 
