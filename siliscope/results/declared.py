@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from siliscope.results.declarations import Declarations, Headline, Quantity, place_of
 from siliscope.results.record import Fact, Metric, Record
-from siliscope.results.terms import HOST
+from siliscope.results.terms import HOST, Params, Unit
 
 _UNDECLARED_TOLERANCE = 0.1
 
@@ -20,13 +20,17 @@ class Quantities:
             for quantity in reversed(declared.quantities):
                 self._named[suite, quantity.name].append(quantity)
 
+    def covering(
+        self, suite: str, name: str, device: str, unit: Unit, params: Params
+    ) -> Quantity | None:
+        return next((q for q in self._named[suite, name] if q.covers(device, unit, params)), None)
+
     def find(self, metric: Metric) -> Quantity | None:
         key = metric.suite, metric.name, metric.device, metric.unit
         if key in self._for_all_params:
             return self._for_all_params[key]
+        found = self.covering(*key, metric.params)
         named = self._named[metric.suite, metric.name]
-        covering = (q for q in named if q.covers(metric.device, metric.unit, metric.params))
-        found = next(covering, None)
         if not any(each.where for each in named):  # thousands of metrics share such an answer
             self._for_all_params[key] = found
         return found

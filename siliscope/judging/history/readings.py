@@ -17,6 +17,7 @@ from siliscope.cli.errors import RequestError
 from siliscope.judging.table import REVISIONS, Member
 from siliscope.results import identity, migration, steering, store
 from siliscope.results.declarations import Declarations, Owner
+from siliscope.results.declared import Quantities
 from siliscope.results.identity import Identity
 from siliscope.results.record import Device, Format, Logged, SuiteResult
 from siliscope.results.terms import HOST, Params, Real, Scalar, Unit
@@ -122,7 +123,7 @@ class _Followed:
     """Which metrics are followed, among runs that declare and measure alike."""
 
     def __init__(self, declarations: dict[str, Declarations], methods: dict[str, int]) -> None:
-        self._declarations, self._methods = declarations, methods
+        self._quantities, self._methods = Quantities(declarations), methods
         self._known: dict[tuple[str, str, str, bytes], Figure | None] = {}
 
     def figure(self, metric: _Metric) -> Figure | None:
@@ -135,12 +136,12 @@ class _Followed:
         params = store.decode_json(bytes(metric.params), Params, "A metric's params")
         named = _FOLLOWED.get((metric.suite, metric.name), [])
         name = next((name for wanted, name in named if wanted == params), None)
-        for each in reversed(self._declarations.get(metric.suite, Declarations()).quantities):
-            if name and each.name == metric.name and each.covers("gpu0", metric.unit, params):
-                way = self._methods.get(metric.suite, 0) * REVISIONS + each.revision
-                sign = -1 if each.better == "lower" else 1
-                return Figure(name, metric.unit, sign, each.tolerance, each.belongs_to, way)
-        return None
+        quantity = self._quantities.covering(metric.suite, metric.name, "gpu0", metric.unit, params)
+        if not name or not quantity:
+            return None
+        way = self._methods.get(metric.suite, 0) * REVISIONS + quantity.revision
+        sign = -1 if quantity.better == "lower" else 1
+        return Figure(name, metric.unit, sign, quantity.tolerance, quantity.belongs_to, way)
 
 
 @lru_cache(64)
