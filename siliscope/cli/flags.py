@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import inspect
 import math
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -176,3 +177,7 @@ def expand(
     vars(with_flags)["__signature__"] = inspect.Signature(parameters)
     with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
     return with_flags
+
+
+def allows_overlap() -> bool:
+    return os.environ.get(OVERLAP_VARIABLE) != "0"

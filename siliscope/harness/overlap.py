@@ -4,11 +4,10 @@ What a card times by itself comes first. Meanwhile the host compiles for later
 suites, and then runs its own.
 """
 
-import os
 from dataclasses import replace
 from itertools import chain, pairwise
 
-from siliscope.cli.flags import OVERLAP_VARIABLE
+from siliscope.cli.flags import allows_overlap
 from siliscope.devices import host, pci
 from siliscope.devices.target import Target
 from siliscope.harness import stages
@@ -20,7 +19,7 @@ _OWN_THREADS = 3  # of a card's process: to launch, to read the energy counter, 
 
 
 def _may_reorder(cards: list[Target]) -> bool:
-    return os.environ.get(OVERLAP_VARIABLE) != "0" and cards[0].has_cupy
+    return allows_overlap() and cards[0].has_cupy
 
 
 def is_wanted(cards: list[Target]) -> bool:

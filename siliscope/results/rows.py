@@ -20,8 +20,8 @@ OF_THE_METRIC = ("suite", "name", "device")
 NUMBERS = ("value", "low", "high")
 ABOUT = ("unit", "kind", "upper_bound", "better", "statistic", "samples", "source", "reason")
 DATE = "date"  # when the run began
-_FIXED = {*OF_THE_RUN, *OF_THE_METRIC, *NUMBERS, *ABOUT, DATE}
 _OWN = (*OF_THE_METRIC, *NUMBERS, *ABOUT)
+_FIXED = {*OF_THE_RUN, *_OWN, DATE}
 _own_cells = attrgetter(*_OWN)
 
 

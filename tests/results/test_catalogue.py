@@ -140,8 +140,7 @@ def test_a_run_is_compared_with_one_of_its_own_version_before_a_newer_one(publis
     def of(version, number):
         environment = replace(RECORD.environment, software={"siliscope": version})
         started = RECORD.started + timedelta(days=number)
-        name = f"test-gpu-20260101-000{number}"
-        return replace(RECORD, id=name, started=started, environment=environment)
+        return _copy(number, started=started, environment=environment)
 
     older, newer = publish(of("0.2.0", 1)), publish(of("0.1.0", 2))
     published = catalogue.Published(tmp_path / "results")

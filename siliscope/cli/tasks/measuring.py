@@ -1,6 +1,5 @@
 """The tasks that measure one machine."""
 
-import os
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -41,7 +40,7 @@ def run(_: Context, request: Request, file: str = "", device: str = "0", host: s
         device_flag.parse(device)
     )
     # A whole run begins with a suite that bears the company.
-    may_prepare = not request.suites and os.environ.get(flags.OVERLAP_VARIABLE) != "0"
+    may_prepare = not request.suites and flags.allows_overlap()
     return _conclude(launch.measure(request, Display(), _prepare if may_prepare else None))
 
 
